@@ -1,0 +1,98 @@
+"""`plome evaluate`: score a corrector on files of sentence pairs."""
+
+import argparse
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from statistics import fmean
+
+from plome_hf.cli.corrector import add_corrector_arguments, load_corrector
+from plome_hf.evaluation.scores import CONVENTIONS, COUNT_KEYS, correction_scores
+from plome_hf.training.pair_files import Pair, pair_paths, read_pairs
+
+Scores = dict[str, float]
+
+_GROUPS = ("sentence_detection", "sentence_correction", "character_detection", "character_correction")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("pairs", nargs="+", type=Path, metavar="PAIRS", help="files of sources and their targets")
+    parser.add_argument("--convention", choices=CONVENTIONS, default="strict", help="how to count (default: strict)")
+    parser.add_argument("--encoding", default="utf-8", help="encoding of the files read (default: utf-8)")
+    parser.add_argument("--format", choices=("table", "json"), default="table", help="how to print (default: table)")
+    parser.add_argument("--output", type=Path, metavar="FILE", help="also write every prediction, as JSON Lines")
+    add_corrector_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    # Everything that can be refused is refused before the slow part.
+    files = {str(path): _read(path, args.encoding) for path in pair_paths(args.pairs)}
+    if args.output:
+        _check_output(args.output, args.pairs)
+    corrector = load_corrector(args)
+
+    scores: dict[str, Scores] = {}
+    predictions: dict[str, list[str]] = {}
+    for name, pairs in files.items():
+        results = corrector(pair.source for pair in pairs)
+        progress = tqdm(results, desc=name, total=len(pairs), unit=" sentences", leave=False, disable=None)
+        predictions[name] = [result["corrected_text"] for result in progress]
+        sources, targets = zip(*pairs, strict=True)
+        scores[name] = correction_scores(sources, predictions[name], targets, args.convention)
+
+    mean = _mean(list(scores.values())) if len(scores) > 1 else None
+    if args.format == "json":
+        report = {"convention": args.convention, "files": scores} | ({"mean": mean} if mean else {})
+        print(json.dumps(report, ensure_ascii=False, indent=2))
+    else:
+        rows = [*scores.items(), ("mean", mean)] if mean else [*scores.items()]
+        print("\n\n".join(_table(name, row, args.convention) for name, row in rows))
+    if args.output:
+        _write_predictions(args.output, files, predictions)
+    return 0
+
+
+def _read(path: Path, encoding: str) -> list[Pair]:
+    pairs = list(read_pairs(path, encoding=encoding))
+    if not any(len(target) == len(source) for source, targets in pairs for target in targets):
+        raise ValueError(f"{path}: no target is as long as its source; corrections must swap characters one for one.")
+    return pairs
+
+
+def _check_output(output: Path, inputs: Iterable[Path]) -> None:
+    if output.is_dir() or not output.parent.is_dir():
+        raise ValueError(f"Cannot write --output {output}; name a file in a folder that exists.")
+    if output.exists() and any(output.samefile(path) for path in inputs):
+        raise ValueError(f"--output {output} is one of the files to score; choose another name.")
+
+
+def _mean(files: list[Scores]) -> Scores:
+    """Each file weighs the same, as in published averages over domains. Counts are summed."""
+    mean = {key: (sum if key in COUNT_KEYS else fmean)([scores[key] for scores in files]) for key in files[0]}
+    # A file with no clean sentence says nothing about false alarms.
+    rates = [scores["false_alarm_rate"] for scores in files if scores["clean_sentences"]]
+    return mean | {"false_alarm_rate": fmean(rates) if rates else 0.0}
+
+
+def _table(name: str, scores: Scores, convention: str) -> str:
+    title = f"{name}: {scores['sentences']:,} sentences"
+    if scores["skipped"]:
+        title += f", and {scores['skipped']:,} of unequal length left out"
+    lines = [title, f"  {f'{convention}, %':<22}{'precision':>10}{'recall':>10}{'F1':>10}{'accuracy':>10}"]
+    for group in _GROUPS:
+        keys = [f"{group}_{measure}" for measure in ("precision", "recall", "f1", "accuracy")]
+        figures = "".join(f"{100 * scores[key]:10.1f}" for key in keys if key in scores)
+        lines.append(f"  {group.replace('_', ' '):<22}{figures}")
+    if scores["clean_sentences"]:
+        lines.append(f"  clean sentences changed: {scores['false_alarm_rate']:.1%} of {scores['clean_sentences']:,}")
+    return "\n".join(lines)
+
+
+def _write_predictions(output: Path, files: dict[str, list[Pair]], predictions: dict[str, list[str]]) -> None:
+    with output.open("w", encoding="utf-8") as file:
+        for name, pairs in files.items():
+            for (source, targets), prediction in zip(pairs, predictions[name], strict=True):
+                record = {"file": name, "source": source, "targets": targets, "prediction": prediction}
+                print(json.dumps(record, ensure_ascii=False), file=file)

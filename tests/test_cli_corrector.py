@@ -37,7 +37,7 @@ def test_protected_words_as_people_save_them(glossary, content):
         "帐号\t账号\n登陆\t登录",
         "\ufeff帐号,账号,\r\n,,\r\n登陆, 登录,\r\n",
         '"帐号";"账号"\n"登陆";"登录"\n"帐号";"账号"',
-        "# 注释\n帐号 账号\n登陆\t登录\n",
+        "# 注释\n帐号 账号\n登陆  登录\n",
         "帐号 -> 账号\n登陆 -> 登录",
         "用词表,\n\nWrong,Right\n帐号,账号\n登陆,登录",
         "正确,备注,错误\n账号,财务,帐号\n登录,,登陆",
@@ -55,6 +55,7 @@ def test_quotes_hold_separators_and_spell_a_deletion(glossary):
     ("content", "message"),
     [
         ("帐号,账号\n登陆,", "glossary:2: '登陆,' is not a wrong form and a right form"),
+        ("House style\n帐号\t账号", "glossary:1: 'House style' is not"),
         ("帐号,账号\n登陆,登录,注", "glossary:2"),
         ("帐号,账号\n\n帐号,账户", "glossary:3: '帐号' is already replaced by '账号'"),
         ("帐号,账号".encode("gbk"), "save it as UTF-8"),

@@ -8,8 +8,8 @@ from plome_hf.text.scripts import HAN
 
 _BETWEEN_WORDS = re.compile(rf'[\t,;|"，；、]|(?<=[{HAN}])\s+(?=[{HAN}])')
 _JIEBA_COLUMNS = re.compile(rf"(?<=[{HAN}]) +(\d+( +[a-z]+)?|n[a-z]*)$")  # a frequency, a part of speech, or both
-# In order of preference. None stands for any white space.
-_SEPARATORS = ("\t", ",", ";", "|", "=>", "->", "→", "=", "，", "：", ":", None)
+# In order of preference.
+_SEPARATORS = ("\t", ",", ";", "|", "=>", "->", "→", "=", "，", "：", ":")
 _WRONG = {"wrong", "source", "original", "error", "typo", "from", "错误", "错词", "错别字", "原词", "原文"}
 _RIGHT = {"right", "target", "corrected", "correct", "correction", "replacement", "to", "正确", "正词", "替换为"}
 
@@ -24,7 +24,9 @@ def read_replacements(path: Path) -> dict[str, str]:
     """The wrong and right forms in a file of two columns, or of more under a header that names those two."""
     lines = _lines(path)
     sample = list(lines.values())[:50]
-    separator = max(_SEPARATORS, key=lambda separator: _fit([_cells(line, separator) for line in sample]))
+    fits = {separator: _fit([_cells(line, separator) for line in sample]) for separator in _SEPARATORS}
+    # Spaces come last, or a title of two words above a table would pass for a pair.
+    separator = max(fits, key=fits.__getitem__) if any(max(fits.values())) else None
     rows = [(number, _cells(line, separator)) for number, line in lines.items()]
     columns, width = (0, 1), 2
     for index, (_, cells) in enumerate(rows[:50]):
@@ -59,7 +61,7 @@ def _lines(path: Path) -> dict[int, str]:
 
 
 def _cells(line: str, separator: str | None) -> list[str]:
-    """A line's cells, less the empty last ones."""
+    """A line's cells, less the empty last ones. A separator of None stands for any white space."""
     if separator and len(separator) == 1 and '"' in line:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     else:

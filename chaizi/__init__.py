@@ -1,0 +1,1 @@
+"""Builds the tables of components and similar shapes."""

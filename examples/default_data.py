@@ -1,0 +1,60 @@
+"""The data behind the default weights, and what is held out of it.
+
+The data folder holds `corpus/DOMAIN-NAME.txt.xz` and `pairs/NAME/{train,dev}.tsv`; the model card lists the sources.
+"""
+
+import random
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from plome_hf.training.collators import Example
+from plome_hf.training.pair_files import read_lines, read_pairs
+from plome_hf.training.restyling import restyle
+from plome_hf.training.typos import is_guesswork
+
+# The corpus is over half news and law; users' text is not.
+DOMAIN_SHARES = {
+    "news": 30,
+    "encyclopedia": 17,
+    "dialogue": 9,
+    "fiction": 8,
+    "law": 8,
+    "medical": 8,
+    "science": 7,
+    "tech": 7,
+    "everyday": 4,
+    "essay": 1,
+    "government": 1,
+}
+# The share of each train file, from its end, that is kept for calibration and for choosing between runs.
+HELD_OUT = {"sighan13": 0.1, "sighan14": 0.1, "sighan15": 0.15, "nlpcc2023_csc": 0.4}
+
+
+def is_held_out(line: str) -> bool:
+    return zlib.crc32(line.encode()) % 200 == 0
+
+
+def corpus_sample(data: Path, characters: int, rng: random.Random) -> Iterator[Example]:
+    """About that many characters. Within a domain, small files count for more than their size."""
+    for domain, share in DOMAIN_SHARES.items():
+        files = {path: path.stat().st_size ** 0.6 for path in sorted(data.glob(f"corpus/{domain}-*.txt.xz"))}
+        for path, weight in files.items():
+            lines = [line for line in read_lines(path) if not is_held_out(line)]
+            wanted = characters * share / 100 * weight / sum(files.values())
+            count = round(wanted * len(lines) / sum(map(len, lines)))
+            for line in lines * (count // len(lines)) + rng.sample(lines, count % len(lines)):
+                yield {"text": restyle(line, rng)}
+
+
+def labelled_pairs(data: Path, name: str, held_out: bool = False) -> list[tuple[str, str]]:
+    """One side of a train file's split. Pronoun fixes that the text gives no evidence for are not taught."""
+    rows = [(source, targets[0]) for source, targets in read_pairs(data / "pairs" / name / "train.tsv")]
+    cut = round(len(rows) * (1 - HELD_OUT[name.removesuffix("_trad")]))
+    if held_out:
+        return rows[cut:]
+    return [
+        ("".join(target[i] if is_guesswork(target, i, char) else char for i, char in enumerate(source)), target)
+        for source, target in rows[:cut]
+        if len(source) == len(target)
+    ]

@@ -1,0 +1,85 @@
+"""One stage of training the default weights. The model card gives the commands; each stage continues a delta."""
+
+import argparse
+import random
+from pathlib import Path
+
+from peft import set_peft_model_state_dict
+from safetensors.torch import load_file
+from transformers import Trainer, TrainingArguments, set_seed
+from transformers.trainer_utils import get_last_checkpoint
+
+from examples.default_data import HELD_OUT, corpus_sample, labelled_pairs
+from plome_hf.pretrained.from_bert import from_bert
+from plome_hf.training.acceleration import accelerate
+from plome_hf.training.collators import DataCollatorForRealisticErrors, Example
+from plome_hf.training.lora import add_lora
+from plome_hf.training.packing import pack
+
+ROW_LENGTH = 128
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--output", required=True)
+    parser.add_argument("--start", help="the delta or adapter weights to continue from (default: BERT alone)")
+    parser.add_argument("--characters", type=int, default=3_000_000, help="how much of the corpus to draw")
+    parser.add_argument("--pair-epochs", type=int, default=1)
+    parser.add_argument("--learning-rate", type=float, default=6e-4)
+    parser.add_argument("--decay", type=float, default=0.5, help="the share of steps over which the rate falls to 0")
+    parser.add_argument("--seed", type=int, default=1)
+    args = parser.parse_args()
+    set_seed(args.seed)
+    rng = random.Random(args.seed)
+
+    pairs = [pair for name in HELD_OUT for pair in labelled_pairs(args.data, name)]
+    traditional = [pair for year in (13, 14, 15) for pair in labelled_pairs(args.data, f"sighan{year}_trad")]
+    examples: list[Example] = list(corpus_sample(args.data, args.characters, rng))
+    for _ in range(args.pair_epochs):
+        examples += [{"source": source, "target": target} for source, target in pairs + rng.sample(traditional, 600)]
+    examples += [{"text": target} for _, target in rng.sample(pairs, len(pairs) // 2)]
+    rows = pack((e for e in examples if len(e.get("text") or e["source"]) <= ROW_LENGTH - 2), ROW_LENGTH, rng)
+
+    plome, tokenizer = from_bert(
+        "google-bert/bert-base-chinese",
+        hidden_dropout_prob=0.0,
+        attention_probs_dropout_prob=0.0,
+        pinyin_loss_weight=0.1,
+    )
+    plome.set_attn_implementation("eager")  # The fused kernel's backward pass is slow on a CPU.
+    model = add_lora(plome)
+    if args.start:
+        weights = {name.removeprefix("base_model.model."): value for name, value in load_file(args.start).items()}
+        set_peft_model_state_dict(model, {f"base_model.model.{name}": value for name, value in weights.items()})
+    collator = DataCollatorForRealisticErrors(tokenizer, observed=pairs, pad_to_multiple_of=ROW_LENGTH)
+
+    batch_size = 16
+    arguments = TrainingArguments(
+        args.output,
+        num_train_epochs=1,
+        per_device_train_batch_size=batch_size,
+        dataloader_drop_last=True,
+        learning_rate=args.learning_rate,
+        adam_beta2=0.98,
+        lr_scheduler_type="warmup_stable_decay",
+        lr_scheduler_kwargs={"num_decay_steps": int(len(rows) // batch_size * args.decay), "decay_type": "linear"},
+        warmup_steps=40,
+        bf16=True,
+        use_cpu=True,
+        remove_unused_columns=False,
+        logging_steps=50,
+        save_steps=100,
+        save_total_limit=3,
+        disable_tqdm=True,
+        seed=args.seed,
+    )
+    print(f"{len(rows) // batch_size} steps of {batch_size * ROW_LENGTH} tokens", flush=True)
+    accelerate(plome, collator(rows[:batch_size]))
+    trainer = Trainer(model, arguments, data_collator=collator, train_dataset=rows)
+    trainer.train(resume_from_checkpoint=get_last_checkpoint(args.output))
+    trainer.save_model()
+
+
+if __name__ == "__main__":
+    main()

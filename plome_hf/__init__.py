@@ -1,0 +1,46 @@
+"""Chinese spelling correction with PLOME. Importing registers the model, the name "plome" and "text-correction".
+
+>>> import plome_hf
+>>> from transformers import pipeline
+>>> pipeline("text-correction")("请准时参家会议。")["corrected_text"]
+'请准时参加会议。'
+"""
+
+from pathlib import Path
+
+from plome_hf.correction.pipeline import TextCorrectionPipeline
+from plome_hf.evaluation.scores import correction_scores
+from plome_hf.models.configuration_plome import PlomeConfig
+from plome_hf.models.modeling_plome import PlomeForMaskedLM
+from plome_hf.pretrained.from_bert import from_bert
+from plome_hf.registration import register
+from plome_hf.text.edits import apply_edits
+from plome_hf.training.collators import (
+    DataCollatorForConfusionMasking,
+    DataCollatorForCorrection,
+    DataCollatorForRealisticErrors,
+)
+from plome_hf.training.evaluation import correction_metrics
+from plome_hf.training.lora import add_lora
+from plome_hf.training.pair_files import load_pairs, read_pairs
+
+METRIC_PATH = str(Path(__file__).parent / "evaluation" / "metric.py")
+
+__all__ = [
+    "METRIC_PATH",
+    "DataCollatorForConfusionMasking",
+    "DataCollatorForCorrection",
+    "DataCollatorForRealisticErrors",
+    "PlomeConfig",
+    "PlomeForMaskedLM",
+    "TextCorrectionPipeline",
+    "add_lora",
+    "apply_edits",
+    "correction_metrics",
+    "correction_scores",
+    "from_bert",
+    "load_pairs",
+    "read_pairs",
+]
+
+register()

@@ -1,0 +1,74 @@
+"""Turns evidence into probabilities: a softmax over "keep" and the candidates, linear in a few named features."""
+
+from collections.abc import Mapping
+
+import torch
+from torch.nn import functional
+
+from plome_hf.correction.evidence import Evidence
+from plome_hf.models import similarity
+from plome_hf.models.modeling_plome import IMPOSSIBLE
+
+# Without calibration, a score is the model's own probability.
+UNCALIBRATED = {"margin": 1.0}
+_FLOOR = 20.0
+
+
+def features(evidence: Evidence, verified: bool) -> dict[str, torch.Tensor]:
+    """Each is (doubts, candidates). Saved models hold weights by these names, so a meaning must never change."""
+    sound = (evidence.classes // similarity.SHAPES).masked_fill(evidence.classes >= similarity.VARIANT, 0)
+    named = {
+        "bias": torch.ones_like(evidence.margin),
+        "margin": evidence.margin,
+        "character_margin": evidence.character_margin,
+        "share": evidence.character_margin - functional.pad(evidence.character_margin, (1, 0)).logsumexp(1, True),
+        "same_sound": sound >= similarity.OTHER_READING,
+        "fuzzy_sound": sound == similarity.FUZZY,
+        "near_sound": sound == similarity.NEAR,
+        "like_shape": similarity.resembles(evidence.classes, "shape"),
+        "pronoun": evidence.pronoun,
+        "particle": evidence.particle,
+    }
+    if verified:
+        named |= {
+            "masked": evidence.masked.clamp(min=-_FLOOR),
+            "masked_probability": evidence.masked.exp(),
+            "masked_written": evidence.masked_written.clamp(min=-_FLOOR)[:, None].expand_as(evidence.masked),
+        }
+    return {name: value.float() for name, value in named.items()}
+
+
+def probabilities(evidence: Evidence, weights: Mapping[str, float]) -> torch.Tensor:
+    """(doubts, candidates): the chance that each candidate is the right character."""
+    named = features(evidence, verified="masked" in weights)
+    logits = torch.stack([named[name] * weight for name, weight in weights.items()]).sum(0)
+    return _with_keep(logits, evidence).softmax(1)[:, 1:]
+
+
+def fit(evidence: Evidence, answers: torch.Tensor, verified: bool, importance: torch.Tensor) -> dict[str, float]:
+    """Maximum likelihood, drawn gently toward the model's own probabilities so that little data does little harm.
+
+    Args:
+        answers: (doubts,) the right token at each position. Where it is no candidate, "keep" is the best answer.
+        importance: (doubts,) how much each position counts.
+    """
+    named = features(evidence, verified)
+    table = torch.stack(list(named.values()), -1).clamp(min=-100).double()
+    targets = functional.pad(evidence.candidates == answers[:, None], (1, 0)).long().argmax(1)
+    prior = table.new_tensor([float(name == "character_margin") for name in named])
+    weights = prior.clone().requires_grad_()
+    optimizer = torch.optim.LBFGS([weights], max_iter=300, line_search_fn="strong_wolfe")
+
+    def loss() -> torch.Tensor:
+        optimizer.zero_grad()
+        losses = functional.cross_entropy(_with_keep(table @ weights, evidence), targets, reduction="none")
+        total = (losses.clamp(max=50) * importance).sum() + (weights - prior).square().sum()
+        total.backward()
+        return total
+
+    optimizer.step(loss)
+    return {name: round(weight, 4) for name, weight in zip(named, weights.tolist(), strict=True)}
+
+
+def _with_keep(logits: torch.Tensor, evidence: Evidence) -> torch.Tensor:
+    return functional.pad(logits.masked_fill(evidence.margin <= IMPOSSIBLE, IMPOSSIBLE), (1, 0))

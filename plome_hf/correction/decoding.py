@@ -1,0 +1,83 @@
+"""Decides the edits for some pieces of text."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+
+from plome_hf.correction.calibration import UNCALIBRATED, probabilities
+from plome_hf.correction.evidence import Examiner
+from plome_hf.models import similarity
+from plome_hf.text.edits import Alternative, Edit
+from plome_hf.text.pieces import Piece
+
+# Outside these first-pass scores a second pass almost never changes the decision, and it is the costly part.
+UNSURE = (0.02, 0.99)
+
+
+class Decoding(NamedTuple):
+    """The pipeline's options that bear on the model."""
+
+    threshold: float | None = None
+    verify: bool = True
+    similarity: str | None = None
+    top_k: int | None = None
+    batch_size: int | None = None
+
+
+def decide(examiner: Examiner, pieces: Sequence[Piece], options: Decoding, calibrated: bool) -> list[list[Edit]]:
+    """The edits for each piece, with offsets into the text that it came from."""
+    edits: list[list[Edit]] = [[] for _ in pieces]
+    evidence = examiner.first_pass(pieces, options.similarity, options.batch_size)
+    if evidence is None:
+        return edits
+    config = examiner.model.config
+    weights = (config.calibration or {}) if calibrated else {}
+    scores = probabilities(evidence, weights.get("first_pass", UNCALIBRATED))
+    if options.verify and "verified" in weights:
+        best = scores.amax(1)
+        rows = ((best > UNSURE[0]) & (best < UNSURE[1])).nonzero()[:, 0]
+        if len(rows):
+            examiner.second_pass(pieces, evidence, rows, options.batch_size)
+            scores[rows] = probabilities(evidence[rows], weights["verified"])
+
+    threshold = config.threshold if options.threshold is None else options.threshold
+    accepted = scores.amax(1) > threshold
+    scores, order = scores[accepted].sort(descending=True, stable=True)
+    evidence = evidence[accepted]
+    for number, position, candidates, chances, kind in zip(
+        evidence.piece.tolist(),
+        evidence.position.tolist(),
+        evidence.candidates.gather(1, order).tolist(),
+        scores.tolist(),
+        _kinds(evidence.classes.gather(1, order[:, :1])[:, 0]),
+        strict=True,
+    ):
+        ranked = [
+            Alternative(corrected=examiner.ids.characters[candidate], score=round(chance, 4))
+            for candidate, chance in zip(candidates[: options.top_k or 1], chances, strict=False)
+            if chance > 0
+        ]
+        start = pieces[number].offsets[position]
+        edit = Edit(
+            start=start,
+            end=start + 1,
+            original=pieces[number].text[position],
+            corrected=ranked[0]["corrected"],
+            score=ranked[0]["score"],
+            kind=options.similarity or kind,
+        )
+        if options.top_k:
+            edit["alternatives"] = ranked
+        edits[number].append(edit)
+    return edits
+
+
+def _kinds(classes: torch.Tensor) -> list[str]:
+    """A pair that is alike both ways is a sound error, unless the sounds are merely near."""
+    sounds, shapes = (similarity.resembles(classes, way).tolist() for way in ("sound", "shape"))
+    nears = (classes // similarity.SHAPES == similarity.NEAR).tolist()
+    return [
+        "sound" if sound and not (near and shape) else "shape" if shape else "other"
+        for sound, shape, near in zip(sounds, shapes, nears, strict=True)
+    ]

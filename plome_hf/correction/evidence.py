@@ -1,0 +1,162 @@
+"""Finds the characters that are in doubt, and gathers what the model says about each in one or two passes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import torch
+
+from plome_hf.correction.runtime import Batch, Query, Runtime
+from plome_hf.models import similarity
+from plome_hf.models.modeling_plome import IMPOSSIBLE
+from plome_hf.text.pieces import Piece
+from plome_hf.text.tokens import CharacterIds
+
+CANDIDATES = 10
+# A position is in doubt when some candidate's logit is within this of the written character's.
+DOUBT = 3.0
+# The second pass reads this many characters each side of the masked one.
+WINDOW = 12
+
+_PRONOUNS = "他她它牠祂"
+_PARTICLES = "的地得"
+
+
+@dataclass
+class Evidence:
+    """A row for each position in doubt. Tensors are (doubts,), or (doubts, candidates) with the likeliest first.
+
+    Args:
+        piece, position: Which piece, and where in its text.
+        margin: A candidate's log-probability less the written character's, as the model decodes.
+        character_margin: The same by the character head alone.
+        classes: How each candidate resembles the written character.
+        pronoun, particle: Whether both are among 他她它, or among 的地得.
+        masked, masked_written: The log-probabilities of the candidates and of the written character, with the
+            position masked. They are zero until the second pass.
+    """
+
+    piece: torch.Tensor
+    position: torch.Tensor
+    candidates: torch.Tensor
+    margin: torch.Tensor
+    character_margin: torch.Tensor
+    classes: torch.Tensor
+    pronoun: torch.Tensor
+    particle: torch.Tensor
+    masked: torch.Tensor
+    masked_written: torch.Tensor
+
+    def __len__(self) -> int:
+        return len(self.piece)
+
+    def __getitem__(self, rows: torch.Tensor) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+
+class Examiner:
+    """Questions one model. Nothing here depends on which runtime runs it."""
+
+    def __init__(self, runtime: Runtime, ids: CharacterIds) -> None:
+        self.runtime, self.model, self.ids = runtime, runtime.model, ids
+        device = runtime.device
+        self._columns = self.model.columns(torch.arange(self.model.config.vocab_size, device=device))
+        self._pronouns, self._particles, han = (
+            torch.tensor([ids.han[char] for char in group if char in ids.han], dtype=torch.long, device=device)
+            for group in (_PRONOUNS, _PARTICLES, ids.han)
+        )
+        scripts = self.model.similarity.scripts
+        leanings = (scripts == similarity.TRADITIONAL).long() - (scripts == similarity.SIMPLIFIED).long()
+        self._leanings: list[int] = leanings.tolist()
+        # What may never be written: row 0 in simplified text, row 1 in traditional text.
+        theirs = leanings[self.model.candidate_ids]
+        self._foreign = torch.stack([theirs > 0, theirs < 0]) | ~torch.isin(self.model.candidate_ids, han)
+
+    def first_pass(self, pieces: Sequence[Piece], resemblance: str | None, batch_size: int | None) -> Evidence | None:
+        """`resemblance` limits the candidates to those alike in "sound" or in "shape"."""
+        queries, rows = [], []
+        for number, piece in enumerate(pieces):
+            ids = self.ids.encode(piece.text)
+            leaning = sum(map(self._leanings.__getitem__, ids))
+            if positions := [position for position in piece.editable if piece.text[position] in self.ids.han]:
+                queries.append(Query(self.ids.enclose(ids), [position + 1 for position in positions]))
+                rows += [(number, position, ids[position], leaning) for position in positions]
+        table = torch.tensor(rows, device=self.runtime.device)
+        found = [self._doubts(batch, table[batch.places], resemblance) for batch in self.runtime.run(queries, batch_size)]
+        parts = [part for part in found if part]
+        return Evidence.concatenate(parts) if parts else None
+
+    def second_pass(
+        self, pieces: Sequence[Piece], evidence: Evidence, rows: torch.Tensor, batch_size: int | None
+    ) -> None:
+        """Fills in `evidence` at `rows` by hiding each of those characters, sound and shape included."""
+        places = list(zip(evidence.piece.tolist(), evidence.position.tolist(), strict=True))
+        texts = {number: self.ids.encode(pieces[number].text) for number, _ in places}
+        written = torch.tensor([texts[number][position] for number, position in places], device=rows.device)
+        # A typo nearby would mislead, so the context is read with the first pass's fixes made.
+        for (number, position), best, margin in zip(
+            places, evidence.candidates[:, 0].tolist(), evidence.character_margin[:, 0].tolist(), strict=True
+        ):
+            if margin > 0:
+                texts[number][position] = best
+        queries = []
+        for number, position in map(places.__getitem__, rows.tolist()):
+            ids = texts[number]
+            before, after = ids[max(position - WINDOW, 0) : position], ids[position + 1 : position + 1 + WINDOW]
+            queries.append(Query(self.ids.enclose([*before, self.ids.mask, *after]), [len(before) + 1]))
+        for batch in self.runtime.run(queries, batch_size):
+            here = rows[batch.places]
+            # [MASK] resembles nothing, so every candidate would get the same bonus.
+            log_probabilities = batch.logits.float().log_softmax(-1)
+            evidence.masked[here] = log_probabilities.gather(1, self._columns[evidence.candidates[here]])
+            evidence.masked_written[here] = log_probabilities.gather(1, self._columns[written[here, None]])[:, 0]
+
+    def _doubts(self, batch: Batch, table: torch.Tensor, resemblance: str | None) -> Evidence | None:
+        rows = self._screen(batch, self._columns[table[:, 2:3]])
+        if not len(rows):
+            return None
+        piece, position, written, leaning = table[rows].unbind(1)
+        classes = self.runtime.classes(written)
+        scores = self.model.score(batch.features[rows], batch.logits[rows], classes)
+        own = self._columns[written[:, None]]
+
+        banned = self._foreign[(leaning > 0).long()] | (classes == similarity.IDENTICAL)
+        # Choosing the other script's form is no correction, except of a shared one (著 for 着) in simplified text.
+        keeps_form = (leaning >= 0) | (self.model.similarity.scripts[written] != similarity.SHARED)
+        banned |= (classes == similarity.VARIANT) & keeps_form[:, None]
+        if resemblance:
+            banned |= ~similarity.resembles(classes, resemblance)
+        margins = (scores.characters - scores.characters.gather(1, own)).masked_fill_(banned, IMPOSSIBLE)
+        decoded = self.model.decode(scores)
+        decoded = (decoded - decoded.gather(1, own)).masked_fill_(banned, IMPOSSIBLE)
+
+        doubts = (margins.amax(1).maximum(decoded.amax(1)) > -DOUBT).nonzero()[:, 0]
+        margin, columns = decoded[doubts].topk(min(CANDIDATES, decoded.shape[1]))
+        candidates, written = self.model.candidate_ids[columns], written[doubts, None]
+        return Evidence(
+            piece[doubts],
+            position[doubts],
+            candidates,
+            margin,
+            margins[doubts].gather(1, columns),
+            classes[doubts].gather(1, columns),
+            *(torch.isin(candidates, group) & torch.isin(written, group) for group in (self._pronouns, self._particles)),
+            masked=torch.zeros_like(margin),
+            masked_written=torch.zeros_like(margin[:, 0]),
+        )
+
+    def _screen(self, batch: Batch, own: torch.Tensor) -> torch.Tensor:
+        """The rows that could be in doubt even if their strongest rival earned the largest bonus. Most cannot."""
+        if self.model.pinyin_head is not None and not self.model.config.pinyin_from_characters:
+            return torch.arange(len(own), device=own.device)  # A head that stands alone can overturn any margin.
+        written = batch.logits.gather(1, own)
+        reach = batch.logits.scatter_(1, own, IMPOSSIBLE).amax(1) - written[:, 0]
+        batch.logits.scatter_(1, own, written)
+        if self.model.bonus_head is not None:
+            bonus = self.model.bonus_head(batch.features)
+            reach = reach + bonus[:, : similarity.IDENTICAL].amax(1) - bonus[:, similarity.IDENTICAL]
+        return (reach > -DOUBT).nonzero()[:, 0]

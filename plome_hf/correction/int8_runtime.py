@@ -1,0 +1,142 @@
+"""Runs BERT's own layers with their matrices swapped for int8 ones, on sentences laid end to end without padding."""
+
+from collections import defaultdict
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import torch
+import xxhash
+from safetensors.torch import load_file, save_file
+from torch import nn
+from torch.nn import functional
+from transformers.models.bert.modeling_bert import BertLayer
+
+from plome_hf.correction.quantization import Int8Linear, quantize
+from plome_hf.correction.runtime import Query, Runtime
+from plome_hf.models.modeling_plome import PlomeForMaskedLM
+from plome_hf.pretrained.cache import cached_folder
+from plome_hf.text.tokens import CharacterIds
+
+SAMPLE = Path(__file__).with_name("sample.txt")
+# Part of the cache key: raise it when what `_build` saves changes.
+_LAYOUT = 1
+# oneDNN compiles a kernel for each number of rows, so few numbers are used.
+_ROW_STEP = 8
+
+
+class Int8Runtime(Runtime):
+    """The default on CPUs with VNNI. Its int8 copy of the weights is cached on disk, by their content."""
+
+    def __init__(self, model: PlomeForMaskedLM, ids: CharacterIds) -> None:
+        super().__init__(model)
+        digest = xxhash.xxh3_128(f"{_LAYOUT} {model.config.gru_output_scale}".encode() + SAMPLE.read_bytes())
+        for tensor in dict.fromkeys([*model.parameters(), *model.buffers()]):
+            digest.update(tensor.detach().contiguous().numpy())
+        folder = cached_folder(
+            "int8",
+            digest.hexdigest(),
+            "preparing an int8 copy of these weights, which is done once.",
+            lambda draft: save_file(_build(model, ids), draft / "int8.safetensors"),
+        )
+        states: dict[str, dict[str, torch.Tensor]] = defaultdict(dict)
+        for name, tensor in load_file(folder / "int8.safetensors").items():
+            states[name.rpartition(".")[0]][name.rpartition(".")[2]] = tensor
+
+        self._embeddings = states["embeddings"]["weight"]
+        self._decoder = Int8Linear(states["decoder"])
+        self._layers = []
+        for index, original in enumerate(model.bert.encoder.layer):
+            with torch.device("meta"):
+                layer: Any = BertLayer(model.config)
+            layer.attention.self = _Attention(Int8Linear(states[f"{index}.qkv"]), model.config.num_attention_heads)
+            layer.attention.output.dense = Int8Linear(states[f"{index}.attended"])
+            layer.intermediate = Int8Linear(states[f"{index}.up"], gelu=True)
+            layer.output.dense = Int8Linear(states[f"{index}.down"])
+            layer.attention.output.LayerNorm = original.attention.output.LayerNorm
+            layer.output.LayerNorm = original.output.LayerNorm
+            self._layers.append(layer.eval())
+
+    def predict(self, queries: list[Query]) -> tuple[torch.Tensor, torch.Tensor]:
+        ids: list[int] = []
+        positions: list[int] = []
+        wanted: list[int] = []
+        for query in queries:
+            wanted += [len(ids) + position for position in query.positions]
+            positions += range(len(query.ids))
+            ids += query.ids
+        shapes = [(len(list(group)), length) for length, group in groupby(len(query.ids) for query in queries)]
+
+        hidden = self.model.bert.embeddings(
+            inputs_embeds=self._embeddings[_filled(ids)][None], position_ids=_filled(positions)[None]
+        )[0]
+        for layer in self._layers:
+            hidden = layer(hidden, shapes=shapes)
+        features = self.model.cls.predictions.transform(hidden[_filled(wanted)])
+        return features[: len(wanted)], self._decoder(features)[: len(wanted)]
+
+
+class _Attention(nn.Module):
+    """Attends within each sentence. Only those of one length go together: padding would change the rounding."""
+
+    def __init__(self, projection: Int8Linear, heads: int) -> None:
+        super().__init__()
+        self.projection = projection
+        self.heads = heads
+
+    def forward(self, hidden: torch.Tensor, *_: Any, shapes: list[tuple[int, int]], **__: Any) -> tuple[Any, None]:
+        """`hidden` is (tokens, width), and `shapes` lists its runs as (sentences, length)."""
+        projected = self.projection(hidden)
+        parts, start = [], 0
+        for count, length in shapes:
+            run = projected[start : start + count * length].view(count, length, 3, self.heads, -1)
+            attended = functional.scaled_dot_product_attention(*run.permute(2, 0, 3, 1, 4))
+            parts.append(attended.transpose(1, 2).reshape(count * length, -1))
+            start += count * length
+        return torch.cat([*parts, hidden[start:]]), None
+
+
+def _filled(values: list[int]) -> torch.Tensor:
+    step = _ROW_STEP if len(values) < 128 else 4 * _ROW_STEP
+    return torch.tensor(values + [0] * (-len(values) % step))
+
+
+def _build(model: PlomeForMaskedLM, ids: CharacterIds) -> dict[str, torch.Tensor]:
+    """Quantizes each matrix for the inputs that it meets on the sample text."""
+    layers: dict[str, list[nn.Linear]] = {}
+    for index, layer in enumerate(model.bert.encoder.layer):
+        attention = layer.attention.self
+        layers[f"{index}.qkv"] = [attention.query, attention.key, attention.value]
+        layers[f"{index}.attended"] = [layer.attention.output.dense]
+        layers[f"{index}.up"] = [layer.intermediate.dense]
+        layers[f"{index}.down"] = [layer.output.dense]
+
+    seen: dict[nn.Module, list[torch.Tensor]] = defaultdict(list)
+    hooks = [
+        linears[0].register_forward_pre_hook(lambda linear, inputs: seen[linear].append(inputs[0][0]))
+        for linears in layers.values()
+    ]
+    features = []
+    reference = Runtime(model)
+    try:
+        for number, line in enumerate(SAMPLE.read_text("utf-8").splitlines()):
+            tokens = ids.enclose(ids.encode(line[: model.config.max_position_embeddings - 2]))
+            if number % 2:
+                tokens[len(tokens) // 2] = ids.mask
+            features.append(reference.predict([Query(tokens, list(range(1, len(tokens) - 1)))])[0])
+    finally:
+        for hook in hooks:
+            hook.remove()
+
+    states = {
+        name: quantize(
+            torch.cat([linear.weight for linear in linears]),
+            torch.cat([linear.bias for linear in linears]),
+            torch.cat(seen.pop(linears[0])),
+        )
+        for name, linears in layers.items()
+    }
+    states["decoder"] = quantize(*model.candidate_head(), torch.cat(features))
+    tokens_in_chunks = torch.arange(model.config.vocab_size).split(1024)
+    states["embeddings"] = {"weight": torch.cat([model.embed(chunk) for chunk in tokens_in_chunks])}
+    return {f"{name}.{key}": tensor for name, state in states.items() for key, tensor in state.items()}

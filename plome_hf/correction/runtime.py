@@ -1,0 +1,73 @@
+"""Runs the network on sentences, in the model's own precision or in half precision on a GPU."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+
+from plome_hf.models.modeling_plome import PlomeForMaskedLM
+
+
+class Query(NamedTuple):
+    """Token ids, with [CLS] and [SEP], and the positions to predict."""
+
+    ids: list[int]
+    positions: list[int]
+
+
+class Batch(NamedTuple):
+    """The network's output at some positions. `places` numbers them across all the queries, in order."""
+
+    places: torch.Tensor
+    features: torch.Tensor
+    logits: torch.Tensor
+
+
+class Runtime:
+    """Batches by length and predicts only where asked. A subclass replaces `predict` to run the network another way."""
+
+    def __init__(self, model: PlomeForMaskedLM, half: bool = False) -> None:
+        self.model = model
+        self.device = model.device
+        self.half = half
+        self.batch_tokens = 1024 if self.device.type == "cpu" else 16384
+        self._classes: dict[int, torch.Tensor] = {}
+        self._head: tuple[torch.Tensor, torch.Tensor] | None = None
+
+    def run(self, queries: Sequence[Query], batch_size: int | None = None) -> Iterator[Batch]:
+        starts = [0]
+        for query in queries:
+            starts.append(starts[-1] + len(query.positions))
+        order = sorted(range(len(queries)), key=lambda index: -len(queries[index].ids))
+        while order:
+            size = batch_size or max(self.batch_tokens // len(queries[order[0]].ids), 1)
+            chosen, order = order[:size], order[size:]
+            places = [place for index in chosen for place in range(starts[index], starts[index + 1])]
+            yield Batch(torch.tensor(places, device=self.device), *self.predict([queries[index] for index in chosen]))
+
+    def predict(self, queries: list[Query]) -> tuple[torch.Tensor, torch.Tensor]:
+        """Longest query first. Gives the head's features (positions, hidden) and raw logits (positions, candidates)."""
+        ids, mask, wanted = (tensor.to(self.device) for tensor in padded(queries))
+        self._head = self._head or self.model.candidate_head()
+        with torch.autocast(self.device.type, torch.float16, enabled=self.half):
+            hidden = self.model.encode(ids, attention_mask=mask).last_hidden_state
+            features = self.model.cls.predictions.transform(hidden.flatten(0, 1)[wanted])
+            return features.to(self.model.dtype), functional.linear(features, *self._head)
+
+    def classes(self, token_ids: torch.Tensor) -> torch.Tensor:
+        """The model's similarity classes, (tokens, candidates), remembered by token."""
+        ids = token_ids.tolist()
+        if new := list(set(ids) - self._classes.keys()):
+            rows = self.model.similarity(torch.tensor(new, device=self.device), self.model.candidate_ids)
+            self._classes.update(zip(new, rows, strict=True))
+        return torch.stack([self._classes[index] for index in ids])
+
+
+def padded(queries: list[Query]) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    """Ids and attention mask, (queries, length), and the wanted positions as indexes into their flattened form."""
+    ids = pad_sequence([torch.tensor(query.ids) for query in queries], batch_first=True)
+    mask = torch.arange(ids.shape[1]) < torch.tensor([len(query.ids) for query in queries])[:, None]
+    wanted = [row * ids.shape[1] + position for row, query in enumerate(queries) for position in query.positions]
+    return ids, mask.long(), torch.tensor(wanted)

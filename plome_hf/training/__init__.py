@@ -1,0 +1,1 @@
+"""Pair files, error synthesis, collators and `Trainer` glue."""

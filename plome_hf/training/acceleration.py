@@ -1,0 +1,69 @@
+"""Faster LoRA training on a CPU: the frozen matrices multiply in int8, and each layer is compiled."""
+
+from typing import Any
+
+import torch
+from peft.tuners.lora import LoraLayer
+from torch import nn
+
+from plome_hf.models.modeling_plome import PlomeForMaskedLM
+
+
+def _quantize_rows(values: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    scale = values.abs().amax(-1, keepdim=True).clamp(min=1e-20) / 127
+    return (values * scale.reciprocal()).round().to(torch.int8), scale
+
+
+class _Int8Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: torch.Tensor, layer: "FrozenInt8Linear") -> torch.Tensor:
+        context.layer, context.dtype = layer, inputs.dtype
+        quantized, scale = _quantize_rows(inputs.float() * layer.input_factor)
+        return (torch._int_mm(quantized, layer.ahead) * scale * layer.ahead_scale + layer.bias).bfloat16()
+
+    @staticmethod
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
+        layer = context.layer
+        quantized, scale = _quantize_rows(gradient.float())
+        return (torch._int_mm(quantized, layer.back) * scale * layer.back_scale).to(context.dtype), None
+
+
+class FrozenInt8Linear(nn.Module):
+    """Stands in for a frozen `nn.Linear`, forward and backward, and keeps its weights for saving and merging.
+
+    Args:
+        input_range: (in_features,) the largest inputs seen. BERT has a few huge channels; moving part of their
+            range into the weights (SmoothQuant) leaves precision for the rest.
+    """
+
+    def __init__(self, linear: nn.Linear, input_range: torch.Tensor) -> None:
+        super().__init__()
+        self.weight, self.bias = linear.weight, linear.bias
+        smoothing = (input_range.clamp(min=0.1) / linear.weight.abs().amax(0).clamp(min=1e-3)).sqrt()
+        self.input_factor = nn.Buffer(1 / smoothing, persistent=False)
+        for name, matrix in (("ahead", linear.weight * smoothing), ("back", linear.weight.T)):
+            quantized, scale = _quantize_rows(matrix)
+            self.register_buffer(name, quantized.T.contiguous(), persistent=False)
+            self.register_buffer(f"{name}_scale", scale.flatten(), persistent=False)
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return _Int8Product.apply(inputs.flatten(0, -2), self).unflatten(0, inputs.shape[:-1])
+
+
+def accelerate(model: PlomeForMaskedLM, batch: dict[str, torch.Tensor]) -> None:
+    """Speeds up a model that has LoRA layers, in place. `batch` is typical input. Compiling needs a C++ compiler."""
+    layers = [module for module in model.bert.modules() if isinstance(module, LoraLayer)]
+    ranges = {}
+
+    def record(layer: nn.Module, inputs: tuple[torch.Tensor]) -> None:
+        ranges[layer] = inputs[0].flatten(0, -2).abs().amax(0)
+
+    hooks = [layer.register_forward_pre_hook(record) for layer in layers]
+    with torch.no_grad():
+        model(**batch)
+    for layer, hook in zip(layers, hooks, strict=True):
+        hook.remove()
+        layer.base_layer = FrozenInt8Linear(layer.base_layer, ranges[layer])
+        layer.cast_input_dtype_enabled = False
+    for block in model.bert.encoder.layer:
+        block.compile(dynamic=False)

@@ -1,0 +1,198 @@
+"""Synthesises the errors that people, input methods and OCR make."""
+
+import random
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from itertools import accumulate
+
+from plome_hf.characters import tables
+from plome_hf.characters.confusion import ConfusionSets
+from plome_hf.characters.sounds import Sound, related_syllables
+
+# What a character error is drawn from. "word" is a sound error that makes a real word with a neighbour.
+KINDS = {"word": 0.3, "same": 0.37, "fuzzy": 0.06, "near": 0.08, "shape": 0.17, "any": 0.02}
+# A sentence's error rate, as a multiple of the mean.
+RATE_FACTORS = (0.0, 0.5, 0.5, 1.0, 1.0, 1.0, 2.0, 2.0)
+WHOLE_WORD_SHARE = 0.12
+ADJACENT_SHARE = 0.06
+
+_SOUNDS = {"same": Sound.SAME, "fuzzy": Sound.FUZZY, "near": Sound.NEAR}
+_NAME_TAGS = ("nr", "ns", "nt", "nz")
+_PRONOUNS = "他她它牠祂"
+_GENDER_CUES = {"她": re.compile("[女妈媽母姐姊妹奶婆妻姨姑]|太太"), "他": re.compile("[男爸父哥弟爷爺叔]|先生|丈夫|[儿兒]子")}
+# Everyone mixes up these particles, however well they spell.
+_PARTICLES = {"地": Counter("的的的的的得"), "得": Counter("的的的的的地"), "的": Counter("得得地")}
+_PARTICLE_RATES = {"地": 3.0, "得": 3.0, "的": 0.15}
+
+Choices = tuple[list[str], list[float]]
+
+
+def is_guesswork(text: str, index: int, written: str) -> bool:
+    """Whether `written` for `text[index]` swaps pronouns though nothing in the text shows which is meant."""
+    if text[index] not in _PRONOUNS or written not in _PRONOUNS:
+        return False
+    shown = [pronoun for pronoun, cue in _GENDER_CUES.items() if cue.search(text, max(index - 40, 0), index)]
+    return shown != [text[index]] or written not in _GENDER_CUES
+
+
+class TypoGenerator:
+    """Corrupts clean text one character for one, in the text's own script.
+
+    Args:
+        characters: The Han characters that may be read or written.
+        rate: The mean share of characters that go wrong.
+        observed: Real (source, target) pairs. Their confusions are added, in proportion to how often they occur.
+    """
+
+    def __init__(self, characters: Iterable[str], rate: float = 0.06, observed: Iterable[tuple[str, str]] = ()) -> None:
+        self.known = set(characters)
+        self.rate = rate
+        self.confusions = ConfusionSets(char for char in self.known if tables.script(char) != "traditional")
+        self._choices: dict[tuple[str, str, str], Choices] = {}
+        self._habits: dict[str, Counter[str]] = defaultdict(Counter)
+        seen: Counter[str] = Counter()
+        for source, target in observed:
+            seen.update(target)
+            for written, meant in zip(source, target, strict=True):
+                if written != meant and written in self.known:
+                    self._habits[meant][written] += 1
+        self._habit_rates = {
+            meant: min(12 * habits.total() / (seen[meant] + 60), 1.5) for meant, habits in self._habits.items()
+        }
+
+    def __call__(self, text: str, rng: random.Random) -> str:
+        import rjieba  # It and pypinyin load dictionaries, which `import plome_hf` should not wait for.
+
+        rate = self.rate * rng.choice(RATE_FACTORS)
+        if not rate:
+            return text
+        plain = "".join(map(_simplified, text))
+        scripts = Counter(map(tables.script, text))
+        traditional = scripts["traditional"] > scripts["simplified"]
+        result = list(text)
+        start = 0
+        for word, tag in rjieba.tag(plain):
+            # An unfamiliar name has no spelling to be recovered from its context.
+            if not (tag.startswith(_NAME_TAGS) and tables.frequency(word) < 60):
+                for index, written in self._word_errors(plain, start, word, rate, rng):
+                    written = _traditional(written) if traditional else written
+                    if {written, text[index]} <= self.known and not is_guesswork(text, index, written):
+                        result[index] = written
+            start += len(word)
+        return "".join(result)
+
+    def _word_errors(
+        self, text: str, start: int, word: str, rate: float, rng: random.Random
+    ) -> Iterable[tuple[int, str]]:
+        if word in _PARTICLES and rng.random() < rate * _PARTICLE_RATES[word]:
+            return [(start, rng.choice(list(_PARTICLES[word].elements())))]
+        for offset, char in enumerate(word):
+            index = start + offset
+            if char not in self.known:
+                continue
+            if rng.random() < rate * self._habit_rates.get(char, 0):
+                return [(index, rng.choice(list(self._habits[char].elements())))]
+            if rng.random() >= rate * 0.8:
+                continue
+            syllables = _syllables_in(word)
+            if offset + 1 < len(word) and rng.random() < WHOLE_WORD_SHARE * 2:
+                homophones = [w for w in _words_by_sound()[syllables[offset : offset + 2]] if w not in word]
+                if homophones:
+                    weights = [tables.frequency(homophone) ** 0.5 for homophone in homophones]
+                    return enumerate(rng.choices(homophones, weights)[0], index)
+            count = 2 if offset + 1 < len(word) and rng.random() < ADJACENT_SHARE * 2 else 1
+            return [(index + i, self._error(text, index + i, syllables[offset + i], rng)) for i in range(count)]
+        return []
+
+    def _error(self, text: str, index: int, syllable: str, rng: random.Random) -> str:
+        char = text[index]
+        kind = rng.choices(list(KINDS), list(KINDS.values()))[0]
+        if kind == "word":
+            if written := self._word_forming(text, index, syllable, rng):
+                return written
+            kind = "same"
+        for attempt in (kind, "same", "near", "any"):
+            key = ("", "", attempt) if attempt == "any" else (char, syllable, attempt)
+            if key not in self._choices:
+                self._choices[key] = self._weigh(*key)
+            others, weights = self._choices[key]
+            if others:
+                return rng.choices(others, cum_weights=weights)[0]
+        return char
+
+    def _word_forming(self, text: str, index: int, syllable: str, rng: random.Random) -> str | None:
+        """An input method offers whole words, so its wrong character usually fits one of its neighbours."""
+        heard = [syllable, *related_syllables(syllable, Sound.FUZZY)]
+        if rng.random() < 0.1:
+            heard = related_syllables(syllable, Sound.NEAR)
+        options = [
+            (other, frequency**0.5 * (1 if sound == syllable else 0.2))
+            for sound in heard
+            for key in ((text[index - 1 : index], sound, ""), ("", sound, text[index + 1 : index + 2]))
+            for other, frequency in _word_completions().get(key, ())
+            if other != text[index]
+        ]
+        return rng.choices([other for other, _ in options], [weight for _, weight in options])[0] if options else None
+
+    def _weigh(self, char: str, syllable: str, kind: str) -> Choices:
+        if kind == "shape":
+            others = self.confusions.by_shape(char)
+            weights = [(tables.frequency(other) + 30) ** 0.2 / (rank + 2) for rank, other in enumerate(others)]
+        elif kind == "any":
+            others = self.confusions.characters
+            weights = [(tables.frequency(other) + 1) ** 0.6 for other in others]
+        else:
+            others = self.confusions.by_sound(char, _SOUNDS[kind], syllable)
+            heard = related_syllables(syllable, _SOUNDS[kind])
+            alike = tables.similar_shapes(char)
+            weights = [
+                (tables.frequency(other) + 10) ** 0.75
+                * (4 if other in alike else 1)
+                * (1 if tables.syllables(other)[0] in heard else 0.25)
+                * (3 if tables.syllables(other)[0][0] == syllable[:1] else 1)
+                for other in others
+            ]
+            # A long tail of near sounds would cost memory for every character and almost never be drawn.
+            best = sorted(zip(weights, others, strict=True), reverse=True)[:120]
+            weights, others = [weight for weight, _ in best], [other for _, other in best]
+        return others, list(accumulate(weights))
+
+
+@cache
+def _simplified(char: str) -> str:
+    forms = (form for form in tables.variants(char) if tables.script(form) != "traditional")
+    return next(forms, char) if tables.script(char) == "traditional" else char
+
+
+def _traditional(char: str) -> str:
+    return tables.variants(char)[0] if tables.script(char) == "simplified" else char
+
+
+@lru_cache(maxsize=200_000)
+def _syllables_in(word: str) -> tuple[str, ...]:
+    """Each character's syllable as it is read in this word."""
+    from pypinyin import lazy_pinyin
+
+    return tuple(lazy_pinyin(word, errors=lambda others: list(others)))
+
+
+@cache
+def _words_by_sound() -> dict[tuple[str, ...], list[str]]:
+    words = defaultdict(list)
+    for word in tables.read_table("frequencies"):
+        if len(word) == 2:
+            words[_syllables_in(word)].append(word)
+    return words
+
+
+@cache
+def _word_completions() -> dict[tuple[str, str, str], list[tuple[str, int]]]:
+    """(character before, syllable, character after), one side empty, to the characters that complete a word."""
+    completions = defaultdict(list)
+    for syllables, words in _words_by_sound().items():
+        for word in words:
+            completions["", syllables[0], word[1]].append((word[0], tables.frequency(word)))
+            completions[word[0], syllables[1], ""].append((word[1], tables.frequency(word)))
+    return completions

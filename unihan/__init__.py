@@ -1,0 +1,1 @@
+"""Builds the tables of readings, stroke order, script variants and words."""

@@ -1,6 +1,8 @@
 """Runs BERT's own layers with their matrices swapped for int8 ones, on sentences laid end to end without padding."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -12,8 +14,8 @@ from torch import nn
 from torch.nn import functional
 from transformers.models.bert.modeling_bert import BertLayer
 
-from plome_hf.correction.quantization import Int8Linear, quantize
-from plome_hf.correction.runtime import Query, Runtime
+from plome_hf.correction.quantization import Int8Down, Int8Linear, Int8Up, State, quantize_feed_forward, quantize_linear
+from plome_hf.correction.runtime import Query, Runtime, padded
 from plome_hf.models.modeling_plome import PlomeForMaskedLM
 from plome_hf.pretrained.cache import cached_folder
 from plome_hf.text.tokens import CharacterIds
@@ -45,14 +47,15 @@ class Int8Runtime(Runtime):
 
         self._embeddings = states["embeddings"]["weight"]
         self._decoder = Int8Linear(states["decoder"])
+        half = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
         self._layers = []
         for index, original in enumerate(model.bert.encoder.layer):
             with torch.device("meta"):
                 layer: Any = BertLayer(model.config)
-            layer.attention.self = _Attention(Int8Linear(states[f"{index}.qkv"]), model.config.num_attention_heads)
+            layer.attention.self = _Attention(Int8Linear(states[f"{index}.qkv"], half), model.config.num_attention_heads)
             layer.attention.output.dense = Int8Linear(states[f"{index}.attended"])
-            layer.intermediate = Int8Linear(states[f"{index}.up"], gelu=True)
-            layer.output.dense = Int8Linear(states[f"{index}.down"])
+            layer.intermediate = Int8Up(states[f"{index}.up"], states[f"{index}.down"])
+            layer.output.dense = Int8Down(states[f"{index}.down"])
             layer.attention.output.LayerNorm = original.attention.output.LayerNorm
             layer.output.LayerNorm = original.output.LayerNorm
             self._layers.append(layer.eval())
@@ -87,13 +90,16 @@ class _Attention(nn.Module):
     def forward(self, hidden: torch.Tensor, *_: Any, shapes: list[tuple[int, int]], **__: Any) -> tuple[Any, None]:
         """`hidden` is (tokens, width), and `shapes` lists its runs as (sentences, length)."""
         projected = self.projection(hidden)
-        parts, start = [], 0
+        result = torch.empty_like(hidden)
+        start = 0
         for count, length in shapes:
-            run = projected[start : start + count * length].view(count, length, 3, self.heads, -1)
+            end = start + count * length
+            run = projected[start:end].view(count, length, 3, self.heads, -1)
             attended = functional.scaled_dot_product_attention(*run.permute(2, 0, 3, 1, 4))
-            parts.append(attended.transpose(1, 2).reshape(count * length, -1))
-            start += count * length
-        return torch.cat([*parts, hidden[start:]]), None
+            result[start:end].view(count, length, self.heads, -1).copy_(attended.transpose(1, 2))
+            start = end
+        result[start:] = 0
+        return result, None
 
 
 def _filled(values: list[int]) -> torch.Tensor:
@@ -103,40 +109,39 @@ def _filled(values: list[int]) -> torch.Tensor:
 
 def _build(model: PlomeForMaskedLM, ids: CharacterIds) -> dict[str, torch.Tensor]:
     """Quantizes each matrix for the inputs that it meets on the sample text."""
-    layers: dict[str, list[nn.Linear]] = {}
-    for index, layer in enumerate(model.bert.encoder.layer):
-        attention = layer.attention.self
-        layers[f"{index}.qkv"] = [attention.query, attention.key, attention.value]
-        layers[f"{index}.attended"] = [layer.attention.output.dense]
-        layers[f"{index}.up"] = [layer.intermediate.dense]
-        layers[f"{index}.down"] = [layer.output.dense]
+    queries = []
+    for number, line in enumerate(SAMPLE.read_text("utf-8").splitlines()):
+        tokens = ids.enclose(ids.encode(line[: model.config.max_position_embeddings - 2]))
+        if number % 2:
+            tokens[len(tokens) // 2] = ids.mask
+        queries.append(Query(tokens, list(range(1, len(tokens) - 1))))
+    real = padded(queries)[1].bool()
 
-    seen: dict[nn.Module, list[torch.Tensor]] = defaultdict(list)
-    hooks = [
-        linears[0].register_forward_pre_hook(lambda linear, inputs: seen[linear].append(inputs[0][0]))
-        for linears in layers.values()
-    ]
-    features = []
-    reference = Runtime(model)
-    try:
-        for number, line in enumerate(SAMPLE.read_text("utf-8").splitlines()):
-            tokens = ids.enclose(ids.encode(line[: model.config.max_position_embeddings - 2]))
-            if number % 2:
-                tokens[len(tokens) // 2] = ids.mask
-            features.append(reference.predict([Query(tokens, list(range(1, len(tokens) - 1)))])[0])
-    finally:
-        for hook in hooks:
-            hook.remove()
+    states: dict[str, State] = {}
 
-    states = {
-        name: quantize(
-            torch.cat([linear.weight for linear in linears]),
-            torch.cat([linear.bias for linear in linears]),
-            torch.cat(seen.pop(linears[0])),
-        )
-        for name, linears in layers.items()
-    }
-    states["decoder"] = quantize(*model.candidate_head(), torch.cat(features))
-    tokens_in_chunks = torch.arange(model.config.vocab_size).split(1024)
-    states["embeddings"] = {"weight": torch.cat([model.embed(chunk) for chunk in tokens_in_chunks])}
+    def quantizer(name: str, *linears: nn.Linear) -> Callable[[nn.Module, tuple[torch.Tensor]], None]:
+        def hook(_: nn.Module, inputs: tuple[torch.Tensor]) -> None:
+            seen = inputs[0][real]
+            if name.endswith("down"):
+                states[name] = quantize_feed_forward(linears[1], linears[0], seen)
+            else:
+                weight, bias = (torch.cat([getattr(each, part) for each in linears]) for part in ("weight", "bias"))
+                states[name] = quantize_linear(weight, bias, seen)
+
+        return hook
+
+    with ExitStack() as hooks:
+        for index, layer in enumerate(model.bert.encoder.layer):
+            attention = layer.attention.self
+            for name, linears in (
+                ("qkv", (attention.query, attention.key, attention.value)),
+                ("attended", (layer.attention.output.dense,)),
+                ("up", (layer.intermediate.dense,)),
+                ("down", (layer.output.dense, layer.intermediate.dense)),
+            ):
+                hooks.enter_context(linears[0].register_forward_pre_hook(quantizer(f"{index}.{name}", *linears)))
+        features, _ = Runtime(model).predict(queries)
+    states["decoder"] = quantize_linear(*model.candidate_head(), features)
+    chunks = torch.arange(model.config.vocab_size).split(1024)
+    states["embeddings"] = {"weight": torch.cat([model.embed(chunk) for chunk in chunks])}
     return {f"{name}.{key}": tensor for name, state in states.items() for key, tensor in state.items()}

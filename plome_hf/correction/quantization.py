@@ -1,13 +1,19 @@
-"""Static int8 for a linear layer. The scales are fixed, so a token's result does not depend on its batch."""
+"""Static int8 for BERT's matrices. The scales are fixed, so a token's result does not depend on its batch."""
 
 from collections.abc import Mapping
 
 import torch
 from torch import nn
+from torch.nn import functional
 
-_ZERO_POINT = 128
+State = Mapping[str, torch.Tensor]
+
+_MIDDLE = 128
 # Room for inputs beyond those in the sample text.
-_HEADROOM = 1.15
+_HEADROOM, _GELU_HEADROOM = 1.2, 1.4
+_GELU_MINIMUM = -0.17
+# A few feed-forward neurons fire ten times harder than the rest. In int8 they would double the error.
+_FLOAT_NEURONS = 32
 
 
 def supported() -> bool:
@@ -16,47 +22,91 @@ def supported() -> bool:
     return torch.backends.mkldnn.is_available() and bool(features.get("avx512_vnni") or features.get("avx_vnni"))
 
 
-def quantize(weight: torch.Tensor, bias: torch.Tensor, inputs: torch.Tensor) -> dict[str, torch.Tensor]:
+def quantize_linear(weight: torch.Tensor, bias: torch.Tensor, inputs: torch.Tensor) -> State:
     """The state of an `Int8Linear`, from float weights and typical `inputs` (tokens, in_features).
 
-    BERT has a few huge input channels. Each channel gets its own scale, part of which is folded into the weights
+    BERT has a few huge input channels. Each channel gets its own step, which is folded into the weights
     (SmoothQuant), so that those few do not use up the precision of the rest.
     """
     low, high = inputs.aminmax(dim=0)
-    spread = high - low
-    # A channel that stayed quiet in the sample may still fire on other text.
-    floor = spread.quantile(0.9)
-    balance = (spread.clamp(min=floor) / floor).sqrt()
-    step = balance * (spread / balance).max().clamp(min=1e-6) * _HEADROOM / 255
+    spread = (high - low).clamp(min=1e-6)
+    balance = spread.clamp(min=spread.quantile(0.9)) ** 0.6
+    step = balance * (spread / balance).max() * _HEADROOM / 255
     centre = (low + high) / 2
-    folded = weight * step
-    scale = folded.abs().amax(1).clamp(min=1e-12) / 127
-    rounded = (folded / scale[:, None]).round()
-    # The bias takes up the mean of the error that rounding the weights makes.
-    mean = inputs.mean(0)
-    return {
-        "weight": rounded.to(torch.int8),
-        "scale": scale,
-        "bias": bias + weight @ mean - rounded @ ((mean - centre) / step) * scale,
-        "factor": 1 / step,
-        # The half makes truncation round to nearest.
-        "offset": _ZERO_POINT + 0.5 - centre / step,
+    state = _round_weights(weight * step, bias + weight @ centre, (inputs.mean(0) - centre) / step)
+    # The half makes truncation round to nearest.
+    return state | {"factor": 1 / step, "offset": _MIDDLE + 0.5 - centre / step}
+
+
+def quantize_feed_forward(up: nn.Linear, down: nn.Linear, activations: torch.Tensor) -> State:
+    """What `Int8Up` and `Int8Down` need beyond the first matrix, from typical `activations` (tokens, neurons)."""
+    loud = activations.amax(0).topk(min(_FLOAT_NEURONS, up.out_features // 2)).indices
+    quiet = activations.index_fill(1, loud, 0)
+    step = (quiet.max().clamp(min=0.1) * _GELU_HEADROOM - _GELU_MINIMUM) / 255
+    return _round_weights(down.weight.index_fill(1, loud, 0) * step, down.bias, quiet.mean(0) / step) | {
+        "step": step,
+        "zero_point": (-_GELU_MINIMUM / step).ceil(),
+        "loud_up": up.weight[loud],
+        "loud_bias": up.bias[loud],
+        "loud_down": down.weight[:, loud].T.contiguous(),
     }
 
 
-class Int8Linear(nn.Module):
-    """Floats in and out, through oneDNN's int8 product."""
+def _round_weights(weight: torch.Tensor, bias: torch.Tensor, mean_input: torch.Tensor) -> dict[str, torch.Tensor]:
+    """The bias takes up the mean of the rounding error."""
+    scale = weight.abs().amax(1).clamp(min=1e-12) / 127
+    rounded = (weight / scale[:, None]).round()
+    error = weight - rounded * scale[:, None]
+    return {"weight": rounded.to(torch.int8), "scale": scale, "bias": bias + error @ mean_input}
 
-    def __init__(self, state: Mapping[str, torch.Tensor], gelu: bool = False) -> None:
+
+class _Product(nn.Module):
+    def __init__(self, state: State) -> None:
         super().__init__()
-        self.packed = torch.ops.onednn.qlinear_prepack(state["weight"], None)
-        self.scale, self.bias, self.factor, self.offset = (state[key] for key in ("scale", "bias", "factor", "offset"))
-        self.zeros = torch.zeros(len(self.scale), dtype=torch.int32)
-        self.activation = ("gelu", [], "none") if gelu else ("none", [], "")
+        self.state = {name: tensor for name, tensor in state.items() if name != "weight"}
+        packed = torch.ops.onednn.qlinear_prepack(state["weight"], None)
+        self._weights = (packed, state["scale"], torch.zeros(len(state["scale"]), dtype=torch.int32), state["bias"])
+
+    def multiply(self, quantized: torch.Tensor, zero_point: int, *output: object) -> torch.Tensor:
+        """`output` is the result's step, zero point and dtype, then oneDNN's activation, its arguments and form."""
+        return torch.ops.onednn.qlinear_pointwise.default(quantized, 1.0, zero_point, *self._weights, *output)
+
+    def quantize(self, inputs: torch.Tensor) -> torch.Tensor:
+        return torch.addcmul(self.state["offset"], inputs, self.state["factor"]).clamp_(0, 255).to(torch.uint8)
+
+
+class Int8Linear(_Product):
+    """Floats in and out."""
+
+    def __init__(self, state: State, dtype: torch.dtype = torch.float32) -> None:
+        super().__init__(state)
+        self._dtype = dtype
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        quantized = torch.addcmul(self.offset, inputs, self.factor).clamp_(0, 255).to(torch.uint8)
-        weights = (self.packed, self.scale, self.zeros, self.bias)
-        return torch.ops.onednn.qlinear_pointwise.default(
-            quantized, 1.0, _ZERO_POINT, *weights, 1.0, 0, torch.float32, *self.activation
-        )
+        return self.multiply(self.quantize(inputs), _MIDDLE, 1.0, 0, self._dtype, "none", [], "")
+
+
+class Int8Up(_Product):
+    """A feed-forward block's first matrix and GELU. Gives `Int8Down` the neurons in int8, and the loud ones apart."""
+
+    def __init__(self, state: State, down: State) -> None:
+        super().__init__(state)
+        self._output = (down["step"].item(), int(down["zero_point"]), None, "gelu", [], "none")
+        self._loud = (down["loud_up"], down["loud_bias"])
+
+    def forward(self, inputs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        loud = functional.gelu(functional.linear(inputs, *self._loud))
+        return self.multiply(self.quantize(inputs), _MIDDLE, *self._output), loud
+
+
+class Int8Down(_Product):
+    """A feed-forward block's second matrix."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._zero_point = int(state["zero_point"])
+
+    def forward(self, neurons: tuple[torch.Tensor, torch.Tensor]) -> torch.Tensor:
+        quantized, loud = neurons
+        product = self.multiply(quantized, self._zero_point, 1.0, 0, torch.float32, "none", [], "")
+        return product.addmm_(loud, self.state["loud_down"])

@@ -48,7 +48,7 @@ class Runtime:
             yield Batch(torch.tensor(places, device=self.device), *self.predict([queries[index] for index in chosen]))
 
     def predict(self, queries: list[Query]) -> tuple[torch.Tensor, torch.Tensor]:
-        """Longest query first. Gives the head's features (positions, hidden) and raw logits (positions, candidates)."""
+        """Gives the head's features (positions, hidden) and raw logits (positions, candidates)."""
         ids, mask, wanted = (tensor.to(self.device) for tensor in padded(queries))
         self._head = self._head or self.model.candidate_head()
         with torch.autocast(self.device.type, torch.float16, enabled=self.half):

@@ -17,7 +17,7 @@ def main() -> None:
 
     model, tokenizer = from_bert(BERT, pinyin_loss_weight=0.1, architectures=["PlomeForMaskedLM"])
     tokenizer.save_pretrained(args.output)
-    model.config.save_pretrained(args.output)
+    model.config.to_json_file(args.output / "config.json")
     save_delta(args.output, load_file(args.adapter / "adapter_model.safetensors"), model)
 
 

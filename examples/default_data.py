@@ -58,3 +58,22 @@ def labelled_pairs(data: Path, name: str, held_out: bool = False) -> list[tuple[
         for source, target in rows[:cut]
         if len(source) == len(target)
     ]
+
+
+def held_out_lines(data: Path) -> list[str]:
+    """Corpus lines that no stage trains on, shuffled. The first 2,000 are for reporting, the rest for calibration."""
+    lines = [line for line in read_lines(*sorted(data.glob("corpus/*.txt.xz"))) if is_held_out(line)]
+    random.Random(0).shuffle(lines)
+    return lines
+
+
+def dev_sets(data: Path) -> dict[str, list[tuple[str, str]]]:
+    """Everything that choices and calibration may look at."""
+    sets = {
+        name: [(source, targets[0]) for source, targets in read_pairs(data / "pairs" / name / "dev.tsv")]
+        for name in ("cscd_ns", "mcscset", "faspell_ocr")
+    }
+    sets["sighan"] = [pair for year in (13, 14, 15) for pair in labelled_pairs(data, f"sighan{year}", held_out=True)]
+    sets["nlpcc2023"] = labelled_pairs(data, "nlpcc2023_csc", held_out=True)
+    sets["clean"] = [(line, line) for line in held_out_lines(data)[2000:]]
+    return sets

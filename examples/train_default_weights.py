@@ -15,8 +15,7 @@ from plome_hf.training.acceleration import accelerate
 from plome_hf.training.collators import DataCollatorForRealisticErrors, Example
 from plome_hf.training.lora import add_lora
 from plome_hf.training.packing import pack
-
-ROW_LENGTH = 128
+from plome_hf.training.run import ROW_LENGTH
 
 
 def main() -> None:
@@ -52,7 +51,9 @@ def main() -> None:
     if args.start:
         weights = {name.removeprefix("base_model.model."): value for name, value in load_file(args.start).items()}
         set_peft_model_state_dict(model, {f"base_model.model.{name}": value for name, value in weights.items()})
-    collator = DataCollatorForRealisticErrors(tokenizer, observed=pairs, pad_to_multiple_of=ROW_LENGTH)
+    collator = DataCollatorForRealisticErrors(
+        tokenizer, observed=pairs, meanings=plome.meanings(), pad_to_multiple_of=ROW_LENGTH
+    )
 
     batch_size = 16
     arguments = TrainingArguments(

@@ -8,6 +8,7 @@
 
 from pathlib import Path
 
+import plome_hf.cli.startup  # noqa: F401  (first, since the other imports take seconds)
 from plome_hf.correction.pipeline import TextCorrectionPipeline
 from plome_hf.evaluation.scores import correction_scores
 from plome_hf.models.configuration_plome import PlomeConfig

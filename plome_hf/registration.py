@@ -5,7 +5,7 @@ a stranger's if there were one. So the few functions that are handed a name firs
 """
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,8 @@ from plome_hf.correction.pipeline import TextCorrectionPipeline
 from plome_hf.models.configuration_plome import PlomeConfig
 from plome_hf.models.modeling_plome import PlomeForMaskedLM
 from plome_hf.pretrained.delta import DELTA, SHIPPED, assembled
-
-_DOWNLOAD_OPTIONS = ("cache_dir", "token", "local_files_only", "proxies")
+from plome_hf.pretrained.from_bert import fill_tables
+from plome_hf.text.tokens import CharacterIds
 
 
 def register() -> None:
@@ -36,12 +36,12 @@ def register() -> None:
     delattr(TextCorrectionPipeline, "_registered_impl")
 
     for loader in (AutoConfig, AutoTokenizer, AutoModelForMaskedLM, PlomeConfig, PreTrainedTokenizerFast):
-        _wrap_from_pretrained(loader, lambda name, _: _locate(name))
-    _wrap_from_pretrained(PlomeForMaskedLM, _locate_weights)
+        _wrap_from_pretrained(loader, _load_by_name)
+    _wrap_from_pretrained(PlomeForMaskedLM, _load_model)
     # pipeline() calls these with the name before it calls any from_pretrained.
-    for helper in ("resolve_revision", "find_adapter_config_file"):
+    for helper, around in (("resolve_revision", _assemble_early), ("find_adapter_config_file", _load_by_name)):
         if hasattr(pipelines, helper):
-            setattr(pipelines, helper, _with_alias(getattr(pipelines, helper)))
+            setattr(pipelines, helper, partial(around, getattr(pipelines, helper)))
 
 
 def _locate(name: Any) -> Any:
@@ -49,26 +49,48 @@ def _locate(name: Any) -> Any:
     return str(SHIPPED) if name == "plome" and not Path("plome/config.json").is_file() else name
 
 
-def _locate_weights(name: Any, options: dict[str, Any]) -> Any:
-    name = _locate(name)
-    if isinstance(name, str | PathLike) and Path(name, DELTA).is_file():
-        return assembled(Path(name), **{key: options[key] for key in _DOWNLOAD_OPTIONS if key in options})
-    return name
+def _load_by_name(load: Callable[..., Any], name: Any, /, *args: Any, **options: Any) -> Any:
+    return load(_locate(name), *args, **options)
 
 
-def _wrap_from_pretrained(loader: Any, locate: Callable[[Any, dict[str, Any]], Any]) -> None:
+def _checkpoint(place: Any, options: dict[str, Any]) -> Any:
+    """Where the whole weights are: in the cache, if `place` holds a delta."""
+    if isinstance(place, str | PathLike) and Path(place, DELTA).is_file():
+        return assembled(Path(place), **_hub_options(options))
+    return place
+
+
+def _hub_options(options: dict[str, Any]) -> dict[str, Any]:
+    return {key: options[key] for key in ("cache_dir", "token", "local_files_only", "proxies") if key in options}
+
+
+def _assemble_early(resolve: Callable[..., Any], name: Any, /, *args: Any, **options: Any) -> Any:
+    """Later on, pipeline() would retry a failed download and bury its message in tracebacks."""
+    _checkpoint(_locate(name), options)
+    return resolve(_locate(name), *args, **options)
+
+
+def _load_model(load: Callable[..., Any], name: Any, output_loading_info: bool = False, **options: Any) -> Any:
+    """Assembles a delta first. Given a plain BERT, fills in the character tables that it lacks."""
+    place = _locate(name)
+    checkpoint = _checkpoint(place, options)
+    model, report = load(checkpoint, output_loading_info=True, **options)
+    if checkpoint != place:
+        # PEFT saves this as an adapter's base, so it must not be a path in someone's cache.
+        model.name_or_path = model.config.name_or_path = "plome" if Path(place) == SHIPPED else str(place)
+    if "syllable_ids" in report["missing_keys"]:
+        fill_tables(model, CharacterIds(AutoTokenizer.from_pretrained(place, **_hub_options(options))).han)
+    return (model, report) if output_loading_info else model
+
+
+def _wrap_from_pretrained(loader: Any, around: Callable[..., Any]) -> None:
     original = loader.from_pretrained.__func__
 
     @wraps(original)
     def from_pretrained(cls: type, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
-        return original(cls, locate(pretrained_model_name_or_path, kwargs), *args, **kwargs)
+        def load(name: Any, /, **options: Any) -> Any:
+            return original(cls, name, *args, **options)
+
+        return around(load, pretrained_model_name_or_path, **kwargs)
 
     loader.from_pretrained = classmethod(from_pretrained)
-
-
-def _with_alias(function: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(function)
-    def wrapper(name: Any, *args: Any, **kwargs: Any) -> Any:
-        return function(_locate(name), *args, **kwargs)
-
-    return wrapper

@@ -33,7 +33,9 @@ def tiny_bert(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bert")
     common = [text for text in tables.read_table("frequencies") if len(text) == 1][:1200]
     special = ["[PAD]", "[unused1]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
-    tokens = dict.fromkeys([*special, *"，。！？「」,.[]abcdefghijklmnopqrstuvwxyz0123456789", *common, *TRADITIONAL, "##s"])
+    tokens = dict.fromkeys(
+        [*special, *"，。！？「」,.[]abcdefghijklmnopqrstuvwxyz0123456789", *common, *TRADITIONAL, "##s"]
+    )
     BertTokenizer({token: index for index, token in enumerate(tokens)}).save_pretrained(folder)
     config = BertConfig(
         vocab_size=len(tokens),

@@ -37,8 +37,8 @@ def strokes() -> dict[str, list[str]]:
 def frequencies() -> dict[str, int]:
     """The mean of an input method's counts (everyday typing) and a segmenter's (edited prose)."""
     typed: Counter[str] = Counter()
-    for word, _, count in rime_rows("pinyin_simp"):
-        typed[word] += int(count)
+    for word, _, weight in rime_rows("pinyin_simp"):
+        typed[word] += int(weight)
     rows = map(str.split, files("jieba").joinpath("dict.txt").read_text("utf-8").splitlines())
     printed = Counter({word: int(count) for word, count, _ in rows})
 
@@ -69,7 +69,9 @@ def variants(counts: dict[str, int]) -> dict[str, list[str]]:
             for code in fields[field].get(char, "").split()
         ]
         forms = [form for form in dict.fromkeys(forms) if "一" <= form <= "龥"]
-        forms.sort(key=lambda form: (form not in taiwanese and form not in standard, form == char, -counts.get(form, 0)))
+        forms.sort(
+            key=lambda form: (form not in taiwanese and form not in standard, form == char, -counts.get(form, 0))
+        )
         if set(forms) - {char}:
             # Big5's first level holds the characters in everyday traditional use.
             everyday = taiwanese.get(char, "F") <= "C67E"

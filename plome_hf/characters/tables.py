@@ -69,6 +69,17 @@ def variants(character: str) -> str:
     return _field("variants", character, 1)
 
 
+@cache
+def simplified(character: str) -> str:
+    forms = (form for form in variants(character) if script(form) != "traditional")
+    return next(forms, character) if script(character) == "traditional" else character
+
+
+def traditional(character: str) -> str:
+    """The commonest traditional form, where the character is not one itself."""
+    return variants(character)[0] if script(character) == "simplified" else character
+
+
 def frequency(text: str) -> int:
     """How common a character or a word is, in occurrences per hundred million characters."""
     return int(_field("frequencies", text) or 0)

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from plome_hf.cli import startup
 from plome_hf.cli.terminal import printable
 
 # Listed here so that only the chosen command's module is imported.
@@ -21,6 +22,7 @@ _COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     """Run `plome` and return its exit status, as in `main(["correct", "--text", "请准时参家会议。"])`."""
     try:
+        startup.finish()
         args = _parse(sys.argv[1:] if argv is None else argv)
         status: int = args.run(args)
         sys.stdout.flush()

@@ -23,19 +23,27 @@ def features(evidence: Evidence, verified: bool) -> dict[str, torch.Tensor]:
         "character_margin": evidence.character_margin,
         "share": evidence.character_margin - functional.pad(evidence.character_margin, (1, 0)).logsumexp(1, True),
         "same_sound": sound >= similarity.OTHER_READING,
+        "same_tone": sound == similarity.SAME_TONE,
+        "other_reading": sound == similarity.OTHER_READING,
         "fuzzy_sound": sound == similarity.FUZZY,
         "near_sound": sound == similarity.NEAR,
         "like_shape": similarity.resembles(evidence.classes, "shape"),
+        "close_shape": evidence.classes % similarity.SHAPES == similarity.CLOSE,
+        "like_meaning": evidence.meaning,
         "pronoun": evidence.pronoun,
         "particle": evidence.particle,
     }
+    for index, name in enumerate(("frequency", "short_word", "long_word")):
+        named |= {name: evidence.usage[..., index], f"{name}_written": evidence.usage_written[:, index, None]}
+    length, elsewhere, next_door = evidence.surroundings[..., None].unbind(1)
+    named |= {"length": length.clamp(8, 80).log(), "errors_elsewhere": elsewhere.clamp(max=2), "next_door": next_door}
     if verified:
         named |= {
             "masked": evidence.masked.clamp(min=-_FLOOR),
             "masked_probability": evidence.masked.exp(),
-            "masked_written": evidence.masked_written.clamp(min=-_FLOOR)[:, None].expand_as(evidence.masked),
+            "masked_written": evidence.masked_written.clamp(min=-_FLOOR)[:, None],
         }
-    return {name: value.float() for name, value in named.items()}
+    return {name: value.float().expand_as(evidence.margin) for name, value in named.items()}
 
 
 def probabilities(evidence: Evidence, weights: Mapping[str, float]) -> torch.Tensor:

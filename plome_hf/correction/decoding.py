@@ -12,7 +12,7 @@ from plome_hf.text.edits import Alternative, Edit
 from plome_hf.text.pieces import Piece
 
 # Outside these first-pass scores a second pass almost never changes the decision, and it is the costly part.
-UNSURE = (0.02, 0.99)
+UNSURE = (0.08, 0.97)
 
 
 class Decoding(NamedTuple):
@@ -35,8 +35,7 @@ def decide(examiner: Examiner, pieces: Sequence[Piece], options: Decoding, calib
     weights = (config.calibration or {}) if calibrated else {}
     scores = probabilities(evidence, weights.get("first_pass", UNCALIBRATED))
     if options.verify and "verified" in weights:
-        best = scores.amax(1)
-        rows = ((best > UNSURE[0]) & (best < UNSURE[1])).nonzero()[:, 0]
+        rows = unsure_rows(scores)
         if len(rows):
             examiner.second_pass(pieces, evidence, rows, options.batch_size)
             scores[rows] = probabilities(evidence[rows], weights["verified"])
@@ -71,6 +70,11 @@ def decide(examiner: Examiner, pieces: Sequence[Piece], options: Decoding, calib
             edit["alternatives"] = ranked
         edits[number].append(edit)
     return edits
+
+
+def unsure_rows(scores: torch.Tensor) -> torch.Tensor:
+    best = scores.amax(1)
+    return ((best > UNSURE[0]) & (best < UNSURE[1])).nonzero()[:, 0]
 
 
 def _kinds(classes: torch.Tensor) -> list[str]:

@@ -1,11 +1,13 @@
 """Finds the characters that are in doubt, and gathers what the model says about each in one or two passes."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Self
 
 import torch
 
+from plome_hf.characters import lexicon
 from plome_hf.correction.runtime import Batch, Query, Runtime
 from plome_hf.models import similarity
 from plome_hf.models.modeling_plome import IMPOSSIBLE
@@ -32,6 +34,9 @@ class Evidence:
         character_margin: The same by the character head alone.
         classes: How each candidate resembles the written character.
         pronoun, particle: Whether both are among 他她它, or among 的地得.
+        meaning: The cosine of the two characters' embeddings.
+        usage, usage_written: `lexicon.usage` of the candidates and of the written character, in a last dimension.
+        surroundings: (doubts, 3). The piece's length, and the errors expected in the rest of it and next door.
         masked, masked_written: The log-probabilities of the candidates and of the written character, with the
             position masked. They are zero until the second pass.
     """
@@ -44,6 +49,10 @@ class Evidence:
     classes: torch.Tensor
     pronoun: torch.Tensor
     particle: torch.Tensor
+    meaning: torch.Tensor
+    usage: torch.Tensor
+    usage_written: torch.Tensor
+    surroundings: torch.Tensor
     masked: torch.Tensor
     masked_written: torch.Tensor
 
@@ -69,6 +78,7 @@ class Examiner:
             torch.tensor([ids.han[char] for char in group if char in ids.han], dtype=torch.long, device=device)
             for group in (_PRONOUNS, _PARTICLES, ids.han)
         )
+        self._meanings = self.model.meanings()
         scripts = self.model.similarity.scripts
         leanings = (scripts == similarity.TRADITIONAL).long() - (scripts == similarity.SIMPLIFIED).long()
         self._leanings: list[int] = leanings.tolist()
@@ -86,8 +96,8 @@ class Examiner:
                 queries.append(Query(self.ids.enclose(ids), [position + 1 for position in positions]))
                 rows += [(number, position, ids[position], leaning) for position in positions]
         table = torch.tensor(rows, device=self.runtime.device)
-        found = [self._doubts(batch, table[batch.places], resemblance) for batch in self.runtime.run(queries, batch_size)]
-        parts = [part for part in found if part]
+        batches = self.runtime.run(queries, batch_size)
+        parts = [part for batch in batches if (part := self._doubts(pieces, batch, table[batch.places], resemblance))]
         return Evidence.concatenate(parts) if parts else None
 
     def second_pass(
@@ -115,7 +125,9 @@ class Examiner:
             evidence.masked[here] = log_probabilities.gather(1, self._columns[evidence.candidates[here]])
             evidence.masked_written[here] = log_probabilities.gather(1, self._columns[written[here, None]])[:, 0]
 
-    def _doubts(self, batch: Batch, table: torch.Tensor, resemblance: str | None) -> Evidence | None:
+    def _doubts(
+        self, pieces: Sequence[Piece], batch: Batch, table: torch.Tensor, resemblance: str | None
+    ) -> Evidence | None:
         rows = self._screen(batch, self._columns[table[:, 2:3]])
         if not len(rows):
             return None
@@ -135,16 +147,31 @@ class Examiner:
         decoded = (decoded - decoded.gather(1, own)).masked_fill_(banned, IMPOSSIBLE)
 
         doubts = (margins.amax(1).maximum(decoded.amax(1)) > -DOUBT).nonzero()[:, 0]
+        if not len(doubts):
+            return None
         margin, columns = decoded[doubts].topk(min(CANDIDATES, decoded.shape[1]))
         candidates, written = self.model.candidate_ids[columns], written[doubts, None]
+        character_margin = margins[doubts].gather(1, columns)
+        places = list(zip(piece[doubts].tolist(), position[doubts].tolist(), strict=True))
+        usage = margin.new_tensor(
+            [
+                lexicon.usage(pieces[number].text, index, [self.ids.characters.get(token, "") for token in tokens])
+                for (number, index), tokens in zip(places, torch.cat([written, candidates], 1).tolist(), strict=True)
+            ]
+        )
         return Evidence(
-            piece[doubts],
-            position[doubts],
-            candidates,
-            margin,
-            margins[doubts].gather(1, columns),
-            classes[doubts].gather(1, columns),
-            *(torch.isin(candidates, group) & torch.isin(written, group) for group in (self._pronouns, self._particles)),
+            piece=piece[doubts],
+            position=position[doubts],
+            candidates=candidates,
+            margin=margin,
+            character_margin=character_margin,
+            classes=classes[doubts].gather(1, columns),
+            pronoun=torch.isin(candidates, self._pronouns) & torch.isin(written, self._pronouns),
+            particle=torch.isin(candidates, self._particles) & torch.isin(written, self._particles),
+            meaning=(self._meanings[candidates] * self._meanings[written]).sum(-1),
+            usage=usage[:, 1:],
+            usage_written=usage[:, 0],
+            surroundings=margin.new_tensor(_surroundings(pieces, places, character_margin.logsumexp(1).sigmoid())),
             masked=torch.zeros_like(margin),
             masked_written=torch.zeros_like(margin[:, 0]),
         )
@@ -160,3 +187,17 @@ class Examiner:
             bonus = self.model.bonus_head(batch.features)
             reach = reach + bonus[:, : similarity.IDENTICAL].amax(1) - bonus[:, similarity.IDENTICAL]
         return (reach > -DOUBT).nonzero()[:, 0]
+
+
+def _surroundings(pieces: Sequence[Piece], places: list[tuple[int, int]], chances: torch.Tensor) -> list[list[float]]:
+    by_piece: dict[int, dict[int, float]] = defaultdict(dict)
+    for (number, position), chance in zip(places, chances.tolist(), strict=True):
+        by_piece[number][position] = chance
+    return [
+        [
+            len(pieces[number].text),
+            sum(by_piece[number].values()) - by_piece[number][position],
+            by_piece[number].get(position - 1, 0) + by_piece[number].get(position + 1, 0),
+        ]
+        for number, position in places
+    ]

@@ -34,7 +34,7 @@ class Int8Runtime(Runtime):
         super().__init__(model)
         digest = xxhash.xxh3_128(f"{_LAYOUT} {model.config.gru_output_scale}".encode() + SAMPLE.read_bytes())
         for tensor in dict.fromkeys([*model.parameters(), *model.buffers()]):
-            digest.update(tensor.detach().contiguous().numpy())
+            digest.update(tensor.detach().contiguous().numpy().data)
         folder = cached_folder(
             "int8",
             digest.hexdigest(),
@@ -47,12 +47,11 @@ class Int8Runtime(Runtime):
 
         self._embeddings = states["embeddings"]["weight"]
         self._decoder = Int8Linear(states["decoder"])
-        half = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
         self._layers = []
         for index, original in enumerate(model.bert.encoder.layer):
             with torch.device("meta"):
                 layer: Any = BertLayer(model.config)
-            layer.attention.self = _Attention(Int8Linear(states[f"{index}.qkv"], half), model.config.num_attention_heads)
+            layer.attention.self = _Attention(Int8Linear(states[f"{index}.qkv"]), model.config.num_attention_heads)
             layer.attention.output.dense = Int8Linear(states[f"{index}.attended"])
             layer.intermediate = Int8Up(states[f"{index}.up"], states[f"{index}.down"])
             layer.output.dense = Int8Down(states[f"{index}.down"])
@@ -142,6 +141,5 @@ def _build(model: PlomeForMaskedLM, ids: CharacterIds) -> dict[str, torch.Tensor
                 hooks.enter_context(linears[0].register_forward_pre_hook(quantizer(f"{index}.{name}", *linears)))
         features, _ = Runtime(model).predict(queries)
     states["decoder"] = quantize_linear(*model.candidate_head(), features)
-    chunks = torch.arange(model.config.vocab_size).split(1024)
-    states["embeddings"] = {"weight": torch.cat([model.embed(chunk) for chunk in chunks])}
+    states["embeddings"] = {"weight": model.embed_vocabulary()}
     return {f"{name}.{key}": tensor for name, state in states.items() for key, tensor in state.items()}

@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import torch
-from transformers import Pipeline
+from transformers import AutoTokenizer, Pipeline
 
 from plome_hf.correction import quantization
 from plome_hf.correction.decoding import Decoding, decide
@@ -53,12 +53,16 @@ class TextCorrectionPipeline(Pipeline):
         batch_size: Sentences per pass. The default suits the device, and the results are the same.
     """
 
-    _load_tokenizer = True
-    _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = False
+    # Optional, so that a model object may come without one. It is then loaded from where the model was.
+    _load_tokenizer = None
+    _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = False  # type: ignore[assignment]
 
-    def __init__(self, model: Any, tokenizer: Any, dtype: Any = "auto", **options: Any) -> None:
+    def __init__(self, model: Any, tokenizer: Any = None, dtype: Any = "auto", **options: Any) -> None:
         self._automatic_precision = dtype in ("auto", None)
         options.pop("local_files_only", None)  # pipeline() has used it, and passes it on too.
+        if tokenizer is None and not model.name_or_path:
+            raise ValueError("This model was not loaded from a folder or a name, so pass its tokenizer too.")
+        tokenizer = AutoTokenizer.from_pretrained(model.name_or_path) if tokenizer is None else tokenizer
         super().__init__(model, tokenizer, **options)
         if not isinstance(self._plome, PlomeForMaskedLM):
             raise TypeError(

@@ -9,6 +9,7 @@ from torch.nn import functional
 State = Mapping[str, torch.Tensor]
 
 _MIDDLE = 128
+_AS_FLOAT: tuple[object, ...] = (1.0, 0, torch.float32, "none", [], "")
 # Room for inputs beyond those in the sample text.
 _HEADROOM, _GELU_HEADROOM = 1.2, 1.4
 _GELU_MINIMUM = -0.17
@@ -78,12 +79,8 @@ class _Product(nn.Module):
 class Int8Linear(_Product):
     """Floats in and out."""
 
-    def __init__(self, state: State, dtype: torch.dtype = torch.float32) -> None:
-        super().__init__(state)
-        self._dtype = dtype
-
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return self.multiply(self.quantize(inputs), _MIDDLE, 1.0, 0, self._dtype, "none", [], "")
+        return self.multiply(self.quantize(inputs), _MIDDLE, *_AS_FLOAT)
 
 
 class Int8Up(_Product):
@@ -91,7 +88,7 @@ class Int8Up(_Product):
 
     def __init__(self, state: State, down: State) -> None:
         super().__init__(state)
-        self._output = (down["step"].item(), int(down["zero_point"]), None, "gelu", [], "none")
+        self._output: tuple[object, ...] = (down["step"].item(), int(down["zero_point"]), None, "gelu", [], "none")
         self._loud = (down["loud_up"], down["loud_bias"])
 
     def forward(self, inputs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -108,5 +105,5 @@ class Int8Down(_Product):
 
     def forward(self, neurons: tuple[torch.Tensor, torch.Tensor]) -> torch.Tensor:
         quantized, loud = neurons
-        product = self.multiply(quantized, self._zero_point, 1.0, 0, torch.float32, "none", [], "")
+        product = self.multiply(quantized, self._zero_point, *_AS_FLOAT)
         return product.addmm_(loud, self.state["loud_down"])

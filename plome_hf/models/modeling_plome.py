@@ -99,6 +99,12 @@ class PlomeForMaskedLM(BertPreTrainedModel):
         if isinstance(module, SpellingEncoder | SimilarityTables):
             for table in module.buffers():
                 initialization.zeros_(table)
+            if isinstance(module, SpellingEncoder):
+                # TensorFlow's defaults. Children are initialised before their parent, so these prevail.
+                initialization.normal_(module.embedding.weight)
+                initialization.xavier_uniform_(module.gates.weight)
+                initialization.xavier_uniform_(module.candidate.weight)
+                initialization.ones_(module.gates.bias)
         elif module is self:
             initialization.copy_(self.candidate_ids, torch.arange(len(self.candidate_ids)))
             initialization.zeros_(self.syllable_ids)
@@ -109,12 +115,6 @@ class PlomeForMaskedLM(BertPreTrainedModel):
                 initialization.zeros_(module.weight)
             if module is self.bonus_head:
                 initialization.copy_(module.bias, initial_bonus())
-        for encoder in self.spelling.values():
-            if module is encoder.embedding:
-                initialization.normal_(encoder.embedding.weight)
-            elif module in (encoder.gates, encoder.candidate):
-                initialization.xavier_uniform_(module.weight)
-                initialization.constant_(module.bias, float(module is encoder.gates))
 
     def get_output_embeddings(self) -> nn.Linear:
         return self.cls.predictions.decoder
@@ -127,8 +127,13 @@ class PlomeForMaskedLM(BertPreTrainedModel):
             return sum(states, embeddings)
         return embeddings + self.spelling_projection(torch.cat(states, -1)) * self.config.gru_output_scale
 
-    def encode(self, input_ids: torch.Tensor, **inputs: Any) -> ModelOutput:
-        """Runs `BertModel` on the summed embeddings. The GRUs run once for each distinct token."""
+    def embed_vocabulary(self) -> torch.Tensor:
+        """(vocabulary, hidden): `embed` of every token, for runtimes that look embeddings up."""
+        tokens = torch.arange(self.config.vocab_size, device=self.device)
+        return torch.cat([self.embed(chunk) for chunk in tokens.split(1024)])
+
+    def encode(self, input_ids: torch.Tensor, **inputs: Any) -> Any:
+        """`BertModel`'s output on the summed embeddings. The GRUs run once for each distinct token."""
         distinct, inverse = input_ids.unique(return_inverse=True)
         return self.bert(inputs_embeds=functional.embedding(inverse, self.embed(distinct)), return_dict=True, **inputs)
 
@@ -141,6 +146,11 @@ class PlomeForMaskedLM(BertPreTrainedModel):
     def is_open(self, token_ids: torch.Tensor) -> torch.Tensor:
         """Whether the model predicts at a position with this input. Elsewhere it copies."""
         return (self.columns(token_ids) != IGNORED) | (token_ids == (self.config.mask_token_id or IGNORED))
+
+    def meanings(self) -> torch.Tensor:
+        """(vocabulary, hidden) unit vectors, whose products tell how alike two characters are in use."""
+        embeddings = self.bert.embeddings.word_embeddings.weight.detach().float()
+        return functional.normalize(embeddings - embeddings[self.candidate_ids].mean(0))
 
     def candidate_head(self) -> tuple[torch.Tensor, torch.Tensor]:
         """The character head's weight (candidates, hidden) and bias (candidates,)."""

@@ -39,7 +39,7 @@ class SimilarityTables(nn.Module):
 
     def __init__(self, vocab_size: int, num_syllables: int) -> None:
         super().__init__()
-        self.readings = nn.Buffer(torch.zeros(vocab_size, MAX_READINGS, dtype=torch.int16))
+        self.readings = nn.Buffer(torch.zeros(vocab_size, MAX_READINGS, dtype=torch.int32))
         self.tones = nn.Buffer(torch.zeros(vocab_size, dtype=torch.uint8))
         self.syllable_relations = nn.Buffer(torch.zeros(num_syllables, num_syllables, dtype=torch.uint8))
         self.look_alikes = nn.Buffer(torch.zeros(vocab_size, MAX_LOOK_ALIKES, dtype=torch.int32))

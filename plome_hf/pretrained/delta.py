@@ -7,7 +7,9 @@ from typing import Any
 
 import torch
 import xxhash
+from safetensors import safe_open
 from safetensors.torch import load_file, save_file
+from transformers import BertForMaskedLM
 
 from plome_hf.models.modeling_plome import PlomeForMaskedLM
 from plome_hf.pretrained.cache import cached_folder
@@ -24,7 +26,7 @@ def assembled(folder: Path, **hub_options: Any) -> Path:
     """The cached checkpoint for a folder that holds a delta. `hub_options` are for downloading BERT."""
     local = os.environ.get(BERT_VARIABLE)
     digest = xxhash.xxh3_128((folder / DELTA).read_bytes())
-    digest.update(os.fsencode(os.path.abspath(local) if local else BERT_REVISION))
+    digest.update((folder / "config.json").read_bytes())
 
     def build(draft: Path) -> None:
         try:
@@ -35,13 +37,15 @@ def assembled(folder: Path, **hub_options: Any) -> Path:
                 f"{local or 'the Hugging Face Hub or its cache'}. Set HF_ENDPOINT to a mirror, or download config.json "
                 f"and model.safetensors from https://huggingface.co/{BERT} and set {BERT_VARIABLE} to their folder."
             ) from error
+        with safe_open(folder / DELTA, "pt") as file:
+            if file.metadata()["base"] != _identify(bert):
+                raise OSError(f"{local or BERT} does not hold the weights of {BERT} that PLOME was trained on.")
         weights = merge(bert.state_dict(), load_file(folder / DELTA))
         for tied in PlomeForMaskedLM._tied_weights_keys:
             del weights[tied]
         save_file(weights, draft / "model.safetensors", {"format": "pt"})
         shutil.copyfile(folder / "config.json", draft / "config.json")
 
-    digest.update((folder / "config.json").read_bytes())
     cache_dir = hub_options.get("cache_dir")
     message = f"building the model from {BERT}, which is done once."
     return cached_folder("models", digest.hexdigest(), message, build, Path(cache_dir) if cache_dir else None)
@@ -64,4 +68,9 @@ def save_delta(folder: Path, trained: dict[str, torch.Tensor], model: PlomeForMa
     delta = {name: table for name, table in model.named_buffers() if name in persistent}
     for name, value in trained.items():
         delta[name.removeprefix("base_model.model.")] = value.half() if value.is_floating_point() else value
-    save_file(delta, folder / DELTA)
+    save_file(delta, folder / DELTA, {"base": _identify(model)})
+
+
+def _identify(model: BertForMaskedLM | PlomeForMaskedLM) -> str:
+    """Tells BERT from its look-alikes, on which a delta would give nonsense, by a matrix that no delta changes."""
+    return xxhash.xxh3_64_hexdigest(model.bert.embeddings.word_embeddings.weight.detach().numpy().data)

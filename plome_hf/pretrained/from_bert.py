@@ -42,8 +42,8 @@ def from_bert(checkpoint: str | PathLike[str], **settings: Any) -> tuple[PlomeFo
     inherited = bert.config.to_diff_dict()
     for name in ("model_type", "architectures", "transformers_version"):
         inherited.pop(name, None)
-    config = PlomeConfig(**inherited | {"num_han": len(han), "mask_token_id": tokenizer.mask_token_id} | settings)
-    model = PlomeForMaskedLM(config)
+    inherited.update(num_han=len(han), mask_token_id=tokenizer.mask_token_id)
+    model = PlomeForMaskedLM(PlomeConfig(**inherited | settings))
     model.load_state_dict(bert.state_dict(), strict=False)
     fill_tables(model, han)
     return model.eval(), tokenizer
@@ -51,9 +51,8 @@ def from_bert(checkpoint: str | PathLike[str], **settings: Any) -> tuple[PlomeFo
 
 def load_bert(checkpoint: str | PathLike[str], **hub_options: Any) -> BertForMaskedLM:
     """Loads the encoder and its masked-LM head, or fails: neither may silently start at random."""
-    bert, report = _Bert.from_pretrained(
-        checkpoint, dtype=torch.float32, output_loading_info=True, **hub_options
-    )
+    loaded: Any = _Bert.from_pretrained(checkpoint, dtype=torch.float32, output_loading_info=True, **hub_options)
+    bert, report = loaded
     if missing := sorted(report["missing_keys"]):
         raise ValueError(
             f"{checkpoint} lacks {len(missing)} of BERT's weights, such as {missing[0]}. "
@@ -84,10 +83,14 @@ def fill_tables(model: PlomeForMaskedLM, han: Mapping[str, int]) -> None:
 
     if "pinyin" in model.spelling:
         letters = {char: "".join(tables.syllables(char)[:1]) for char in han}
-        fill(model.spelling["pinyin"].symbols, lambda char: (ord(c) - ord("a") + 1 for c in letters[char]), True)
+        fill(
+            model.get_buffer("spelling.pinyin.symbols"),
+            lambda char: (ord(c) - ord("a") + 1 for c in letters[char]),
+            True,
+        )
     if "strokes" in model.spelling:
         strokes = tables.strokes if model.config.shape_source == "strokes" else tables.chaizi_strokes
-        fill(model.spelling["strokes"].symbols, lambda char: map(int, strokes(char)), True)
+        fill(model.get_buffer("spelling.strokes.symbols"), lambda char: map(int, strokes(char)), True)
 
     look_alikes = _mutual_look_alikes(han)
     fill(model.similarity.look_alikes, lambda char: (han[other] for other in look_alikes[char]))

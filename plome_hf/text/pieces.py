@@ -9,6 +9,7 @@ from plome_hf.text.scripts import HAN, HAN_CHARACTER, has_kana, japanese_spans
 from plome_hf.text.view import read
 
 _CONTEXT = 16  # characters shown on each side of a forced cut
+_ENOUGH = 40  # characters beyond which another sentence adds cost but little context
 _LINE = re.compile("[^\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]+")
 _SENTENCE_END = re.compile(f"(?:[。｡！？!?；]|(?<=[{HAN}])[.．](?![0-9A-Za-z]))[。｡！？!?.”’」』）)》】\"']*")
 _LONG_RUN = re.compile(f"[^{HAN}]{{17,}}")
@@ -75,10 +76,10 @@ def _sentences(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _groups(text: str, max_length: int) -> Iterator[tuple[int, int]]:
-    """Spans of as many whole sentences as fit. A sentence that does not fit is a span of its own."""
+    """Spans of whole sentences, short ones joined for context. A sentence that does not fit is a span of its own."""
     first = 0
     for start, end in _sentences(text):
-        if end - first > max_length and start > first:
+        if start > first and (end - first > max_length or start - first >= _ENOUGH):
             yield first, start
             first = start
     if text:

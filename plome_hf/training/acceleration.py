@@ -36,6 +36,9 @@ class FrozenInt8Linear(nn.Module):
             range into the weights (SmoothQuant) leaves precision for the rest.
     """
 
+    ahead: torch.Tensor
+    ahead_scale: torch.Tensor
+
     def __init__(self, linear: nn.Linear, input_range: torch.Tensor) -> None:
         super().__init__()
         self.weight, self.bias = linear.weight, linear.bias
@@ -52,7 +55,7 @@ class FrozenInt8Linear(nn.Module):
 
 def accelerate(model: PlomeForMaskedLM, batch: dict[str, torch.Tensor]) -> None:
     """Speeds up a model that has LoRA layers, in place. `batch` is typical input. Compiling needs a C++ compiler."""
-    layers = [module for module in model.bert.modules() if isinstance(module, LoraLayer)]
+    layers: list[Any] = [module for module in model.bert.modules() if isinstance(module, LoraLayer)]
     ranges = {}
 
     def record(layer: nn.Module, inputs: tuple[torch.Tensor]) -> None:

@@ -20,6 +20,7 @@ class DataCollatorForCorrection:
     """Batches {"source", "target"} pairs of equal length, scoring every Han character.
 
     An item may also be a list of examples, as `pack` makes, which then share a row without seeing each other.
+    An example with a "seed" is always corrupted in the same way.
 
     >>> DataCollatorForCorrection(tokenizer)([{"source": "参家", "target": "参加"}])["labels"]
     tensor([[-100, 1346, 1217, -100]])
@@ -68,9 +69,12 @@ class DataCollatorForCorrection:
         return source, target
 
     def _row(self, examples: list[Example], rng: random.Random) -> tuple[list[int], list[int], list[int]]:
-        ids, labels, positions = [], [], []
+        ids: list[int] = []
+        labels: list[int] = []
+        positions: list[int] = []
         han, mask = self.ids.han, self.tokenizer.mask_token_id
         for example in examples:
+            rng = random.Random(example["seed"]) if "seed" in example else rng
             source, target = self.pair(example, rng)
             if len(source) + 2 > self.tokenizer.model_max_length:
                 raise ValueError(
@@ -96,6 +100,7 @@ class DataCollatorForRealisticErrors(DataCollatorForCorrection):
     Args:
         error_rate: The mean share of characters that go wrong.
         observed: Real (source, target) pairs whose confusions are imitated too.
+        meanings: `model.meanings()`, to favour homophones of like meaning.
     """
 
     def __init__(
@@ -104,11 +109,14 @@ class DataCollatorForRealisticErrors(DataCollatorForCorrection):
         *,
         error_rate: float = 0.06,
         observed: Iterable[tuple[str, str]] = (),
+        meanings: torch.Tensor | None = None,
         mask_probability: float = 0.05,
         pad_to_multiple_of: int = 1,
     ) -> None:
         super().__init__(tokenizer, mask_probability=mask_probability, pad_to_multiple_of=pad_to_multiple_of)
-        self.typos = TypoGenerator(self.ids.han, error_rate, observed)
+        han = self.ids.han
+        vectors = None if meanings is None else dict(zip(han, meanings[list(han.values())].cpu().numpy(), strict=True))
+        self.typos = TypoGenerator(han, error_rate, observed, vectors)
 
     def pair(self, example: Example, rng: random.Random) -> tuple[str, Sequence[str | None]]:
         text = example.get("text")

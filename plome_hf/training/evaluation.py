@@ -18,7 +18,7 @@ def correction_metrics(
     """
 
     def compute(evaluated: EvalPrediction) -> dict[str, float]:
-        predictions, sources = evaluated.predictions
+        predictions, sources = map(np.asarray, evaluated.predictions)
         labels = np.asarray(evaluated.label_ids)
         scored = labels != IGNORED
         # Rows are cut at each [CLS], since a packed one holds several sentences.

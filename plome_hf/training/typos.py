@@ -1,18 +1,21 @@
 """Synthesises the errors that people, input methods and OCR make."""
 
+import math
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 from itertools import accumulate
+
+import numpy as np
 
 from plome_hf.characters import tables
 from plome_hf.characters.confusion import ConfusionSets
 from plome_hf.characters.sounds import Sound, related_syllables
 
 # What a character error is drawn from. "word" is a sound error that makes a real word with a neighbour.
-KINDS = {"word": 0.3, "same": 0.37, "fuzzy": 0.06, "near": 0.08, "shape": 0.17, "any": 0.02}
+KINDS = {"word": 0.33, "same": 0.355, "fuzzy": 0.06, "near": 0.09, "shape": 0.15, "any": 0.015}
 # A sentence's error rate, as a multiple of the mean.
 RATE_FACTORS = (0.0, 0.5, 0.5, 1.0, 1.0, 1.0, 2.0, 2.0)
 WHOLE_WORD_SHARE = 0.12
@@ -21,7 +24,10 @@ ADJACENT_SHARE = 0.06
 _SOUNDS = {"same": Sound.SAME, "fuzzy": Sound.FUZZY, "near": Sound.NEAR}
 _NAME_TAGS = ("nr", "ns", "nt", "nz")
 _PRONOUNS = "他她它牠祂"
-_GENDER_CUES = {"她": re.compile("[女妈媽母姐姊妹奶婆妻姨姑]|太太"), "他": re.compile("[男爸父哥弟爷爺叔]|先生|丈夫|[儿兒]子")}
+_GENDER_CUES = {
+    "她": re.compile("[女妈媽母姐姊妹奶婆妻姨姑]|太太"),
+    "他": re.compile("[男爸父哥弟爷爺叔]|先生|丈夫|[儿兒]子"),
+}
 # Everyone mixes up these particles, however well they spell.
 _PARTICLES = {"地": Counter("的的的的的得"), "得": Counter("的的的的的地"), "的": Counter("得得地")}
 _PARTICLE_RATES = {"地": 3.0, "得": 3.0, "的": 0.15}
@@ -44,13 +50,22 @@ class TypoGenerator:
         characters: The Han characters that may be read or written.
         rate: The mean share of characters that go wrong.
         observed: Real (source, target) pairs. Their confusions are added, in proportion to how often they occur.
+        meanings: A unit vector for each character. People most often mix up homophones of like meaning (做, 作).
     """
 
-    def __init__(self, characters: Iterable[str], rate: float = 0.06, observed: Iterable[tuple[str, str]] = ()) -> None:
+    def __init__(
+        self,
+        characters: Iterable[str],
+        rate: float = 0.06,
+        observed: Iterable[tuple[str, str]] = (),
+        meanings: Mapping[str, np.ndarray] | None = None,
+    ) -> None:
+        self.meanings = meanings
         self.known = set(characters)
         self.rate = rate
         self.confusions = ConfusionSets(char for char in self.known if tables.script(char) != "traditional")
         self._choices: dict[tuple[str, str, str], Choices] = {}
+        self._pronenesses: dict[str, float] = {}
         self._habits: dict[str, Counter[str]] = defaultdict(Counter)
         seen: Counter[str] = Counter()
         for source, target in observed:
@@ -68,7 +83,7 @@ class TypoGenerator:
         rate = self.rate * rng.choice(RATE_FACTORS)
         if not rate:
             return text
-        plain = "".join(map(_simplified, text))
+        plain = "".join(map(tables.simplified, text))
         scripts = Counter(map(tables.script, text))
         traditional = scripts["traditional"] > scripts["simplified"]
         result = list(text)
@@ -77,7 +92,7 @@ class TypoGenerator:
             # An unfamiliar name has no spelling to be recovered from its context.
             if not (tag.startswith(_NAME_TAGS) and tables.frequency(word) < 60):
                 for index, written in self._word_errors(plain, start, word, rate, rng):
-                    written = _traditional(written) if traditional else written
+                    written = tables.traditional(written) if traditional else written
                     if {written, text[index]} <= self.known and not is_guesswork(text, index, written):
                         result[index] = written
             start += len(word)
@@ -94,7 +109,7 @@ class TypoGenerator:
                 continue
             if rng.random() < rate * self._habit_rates.get(char, 0):
                 return [(index, rng.choice(list(self._habits[char].elements())))]
-            if rng.random() >= rate * 0.8:
+            if rng.random() >= rate * self._proneness(char):
                 continue
             syllables = _syllables_in(word)
             if offset + 1 < len(word) and rng.random() < WHOLE_WORD_SHARE * 2:
@@ -103,7 +118,8 @@ class TypoGenerator:
                     weights = [tables.frequency(homophone) ** 0.5 for homophone in homophones]
                     return enumerate(rng.choices(homophones, weights)[0], index)
             count = 2 if offset + 1 < len(word) and rng.random() < ADJACENT_SHARE * 2 else 1
-            return [(index + i, self._error(text, index + i, syllables[offset + i], rng)) for i in range(count)]
+            known = [i for i in range(count) if word[offset + i] in self.known]
+            return [(index + i, self._error(text, index + i, syllables[offset + i], rng)) for i in known]
         return []
 
     def _error(self, text: str, index: int, syllable: str, rng: random.Random) -> str:
@@ -128,13 +144,33 @@ class TypoGenerator:
         if rng.random() < 0.1:
             heard = related_syllables(syllable, Sound.NEAR)
         options = [
-            (other, frequency**0.5 * (1 if sound == syllable else 0.2))
+            (other, frequency**0.5 * (1 if sound == syllable else 0.2) * self._affinity(text[index], other))
             for sound in heard
             for key in ((text[index - 1 : index], sound, ""), ("", sound, text[index + 1 : index + 2]))
             for other, frequency in _word_completions().get(key, ())
             if other != text[index]
         ]
         return rng.choices([other for other, _ in options], [weight for _, weight in options])[0] if options else None
+
+    def _affinity(self, char: str, other: str) -> float:
+        """How much likelier a slip is, beyond its syllable, for being alike in tone, shape and meaning."""
+        affinity = 2.0 if tables.readings(char)[:1] == tables.readings(other)[:1] else 1.0
+        if other in tables.similar_shapes(char):
+            affinity *= 2.5
+        if self.meanings and other in self.meanings:
+            affinity *= math.exp(3.5 * float(self.meanings[char] @ self.meanings[other]))
+        return affinity
+
+    def _proneness(self, char: str) -> float:
+        """A character goes wrong more often if it is rare, or has a common homophone of like meaning."""
+        if char not in self._pronenesses:
+            proneness = 0.95 * min((100_000 / (tables.frequency(char) + 1000)) ** 0.18, 1.8)
+            if self.meanings and char not in _PARTICLES:
+                twins = [other for other in self.confusions.by_sound(char) if tables.frequency(other) > 1500]
+                closest = max((float(self.meanings[char] @ self.meanings[other]) for other in twins), default=0)
+                proneness *= 1 + 4 * max(closest - 0.25, 0)
+            self._pronenesses[char] = proneness
+        return self._pronenesses[char]
 
     def _weigh(self, char: str, syllable: str, kind: str) -> Choices:
         if kind == "shape":
@@ -146,10 +182,9 @@ class TypoGenerator:
         else:
             others = self.confusions.by_sound(char, _SOUNDS[kind], syllable)
             heard = related_syllables(syllable, _SOUNDS[kind])
-            alike = tables.similar_shapes(char)
             weights = [
                 (tables.frequency(other) + 10) ** 0.75
-                * (4 if other in alike else 1)
+                * self._affinity(char, other)
                 * (1 if tables.syllables(other)[0] in heard else 0.25)
                 * (3 if tables.syllables(other)[0][0] == syllable[:1] else 1)
                 for other in others
@@ -160,22 +195,12 @@ class TypoGenerator:
         return others, list(accumulate(weights))
 
 
-@cache
-def _simplified(char: str) -> str:
-    forms = (form for form in tables.variants(char) if tables.script(form) != "traditional")
-    return next(forms, char) if tables.script(char) == "traditional" else char
-
-
-def _traditional(char: str) -> str:
-    return tables.variants(char)[0] if tables.script(char) == "simplified" else char
-
-
 @lru_cache(maxsize=200_000)
 def _syllables_in(word: str) -> tuple[str, ...]:
     """Each character's syllable as it is read in this word."""
     from pypinyin import lazy_pinyin
 
-    return tuple(lazy_pinyin(word, errors=lambda others: list(others)))
+    return tuple(lazy_pinyin(word, errors=lambda others: list(others)))  # type: ignore[arg-type, return-value]
 
 
 @cache

@@ -1,0 +1,61 @@
+"""Adapt a model to clean text or a term list, with synthesised errors."""
+
+import argparse
+import random
+from pathlib import Path
+
+from transformers import PreTrainedTokenizerBase
+
+from plome_hf.cli.training import add_training_arguments, train_and_save
+from plome_hf.models.modeling_plome import PlomeForMaskedLM
+from plome_hf.text.pieces import split
+from plome_hf.text.tokens import CharacterIds
+from plome_hf.training.collators import (
+    DataCollatorForConfusionMasking,
+    DataCollatorForCorrection,
+    DataCollatorForRealisticErrors,
+    Example,
+)
+from plome_hf.training.pair_files import read_lines
+from plome_hf.training.run import ROW_LENGTH
+from plome_hf.training.typos import TypoGenerator
+
+# Calibration takes a twentieth of the sentences, within these bounds, and puts errors in each several times.
+MIN_HELD_OUT, MAX_HELD_OUT = 50, 1000
+CALIBRATION_ROWS = 2000
+CALIBRATION_ERROR_RATE = 0.02
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("text", nargs="+", type=Path, metavar="TEXT", help="correct text: plain, .xz, .gz or .bz2")
+    parser.add_argument(
+        "--masking",
+        choices=("realistic", "plome"),
+        default="realistic",
+        help="lifelike errors (default), or the paper's confusion-set masking",
+    )
+    add_training_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    lines = read_lines(*args.text, encoding=args.encoding)
+    texts = [piece.text for line in lines for piece in split(line, ROW_LENGTH - 2)]
+    if not texts:
+        raise ValueError(f"There is no Chinese text in {', '.join(map(str, args.text))}.")
+    rng = random.Random(args.seed)
+    rng.shuffle(texts)
+    count = min(len(texts) // 20, MAX_HELD_OUT)
+    held = texts[:count] if count >= MIN_HELD_OUT else []
+    examples: list[Example] = [{"text": text} for text in texts[len(held) :]]
+
+    def make_collator(model: PlomeForMaskedLM, tokenizer: PreTrainedTokenizerBase) -> DataCollatorForCorrection:
+        if args.masking == "plome":
+            return DataCollatorForConfusionMasking(tokenizer)
+        return DataCollatorForRealisticErrors(tokenizer, meanings=model.meanings())
+
+    def held_out(tokenizer: PreTrainedTokenizerBase) -> list[tuple[str, str]]:
+        typos = TypoGenerator(CharacterIds(tokenizer).han, CALIBRATION_ERROR_RATE)
+        return [(typos(text, rng), text) for text in (held * 10)[:CALIBRATION_ROWS]]
+
+    description = f"It was trained on {len(examples):,} clean sentences with {args.masking} masking."
+    return train_and_save(args, examples, make_collator, held_out, description)

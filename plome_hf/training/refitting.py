@@ -1,0 +1,47 @@
+"""Refits a model's calibration, and with it the verifying pass, on pairs that it was not trained on."""
+
+from collections.abc import Iterable, Sequence
+
+from plome_hf.correction.calibration import fit, probabilities
+from plome_hf.correction.decoding import unsure_rows
+from plome_hf.correction.pipeline import TextCorrectionPipeline
+
+# With fewer positions to learn from, a fit is worse than none.
+MIN_DOUBTS = 100
+
+
+def calibrate(
+    corrector: TextCorrectionPipeline, pairs: Iterable[tuple[str, str]], importance: Sequence[float] | None = None
+) -> bool:
+    """Sets `corrector.model.config.calibration` from (source, target) pairs. Returns whether there were enough.
+
+    Scores will suit text about as faulty as the pairs, so include clean ones. `importance` weighs each pair.
+
+    >>> calibrate(corrector, [(row["source"], row["target"]) for row in load_pairs("dev.tsv")])
+    True
+    """
+    rows = [
+        (piece, target, importance[number] if importance else 1.0)
+        for number, (source, target) in enumerate(pairs)
+        if len(source) == len(target)
+        for piece in corrector.preprocess(source)
+    ]
+    pieces = [piece for piece, _, _ in rows]
+    with corrector.examining() as (examiner, _):
+        evidence = examiner.first_pass(pieces, None, None)
+    if evidence is None or len(evidence) < MIN_DOUBTS:
+        return False
+
+    found = [rows[number] for number in evidence.piece.tolist()]
+    meant = [target[piece.offsets[i]] for (piece, target, _), i in zip(found, evidence.position.tolist(), strict=True)]
+    answers = evidence.piece.new_tensor(examiner.ids.encode("".join(meant)))
+    weights = evidence.margin.new_tensor([weight for _, _, weight in found])
+    calibration = {"first_pass": fit(evidence, answers, False, weights)}
+
+    unsure = unsure_rows(probabilities(evidence, calibration["first_pass"]))
+    if len(unsure) >= MIN_DOUBTS:
+        with corrector.examining() as (examiner, _):
+            examiner.second_pass(pieces, evidence, unsure, None)
+        calibration["verified"] = fit(evidence[unsure], answers[unsure], True, weights[unsure])
+    examiner.model.config.calibration = calibration
+    return True

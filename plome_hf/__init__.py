@@ -12,7 +12,9 @@ import plome_hf.cli.startup  # noqa: F401  (first, since the other imports take 
 from plome_hf.correction.pipeline import TextCorrectionPipeline
 from plome_hf.evaluation.scores import correction_scores
 from plome_hf.models.configuration_plome import PlomeConfig
+from plome_hf.models.configuration_soft_masked import SoftMaskedConfig
 from plome_hf.models.modeling_plome import PlomeForMaskedLM
+from plome_hf.models.modeling_soft_masked import SoftMaskedForMaskedLM
 from plome_hf.pretrained.from_bert import from_bert
 from plome_hf.registration import register
 from plome_hf.text.edits import apply_edits
@@ -23,7 +25,9 @@ from plome_hf.training.collators import (
 )
 from plome_hf.training.evaluation import correction_metrics
 from plome_hf.training.lora import add_lora
+from plome_hf.training.masc import DataCollatorForMasc
 from plome_hf.training.pair_files import load_pairs, read_pairs
+from plome_hf.training.refitting import calibrate
 
 METRIC_PATH = str(Path(__file__).parent / "evaluation" / "metric.py")
 
@@ -31,12 +35,16 @@ __all__ = [
     "METRIC_PATH",
     "DataCollatorForConfusionMasking",
     "DataCollatorForCorrection",
+    "DataCollatorForMasc",
     "DataCollatorForRealisticErrors",
     "PlomeConfig",
     "PlomeForMaskedLM",
+    "SoftMaskedConfig",
+    "SoftMaskedForMaskedLM",
     "TextCorrectionPipeline",
     "add_lora",
     "apply_edits",
+    "calibrate",
     "correction_metrics",
     "correction_scores",
     "from_bert",

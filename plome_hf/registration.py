@@ -15,6 +15,7 @@ from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer, PreTra
 from plome_hf.correction.pipeline import TextCorrectionPipeline
 from plome_hf.models.configuration_plome import PlomeConfig
 from plome_hf.models.modeling_plome import PlomeForMaskedLM
+from plome_hf.models.modeling_soft_masked import SoftMaskedForMaskedLM
 from plome_hf.pretrained.delta import DELTA, SHIPPED, assembled
 from plome_hf.pretrained.from_bert import fill_tables
 from plome_hf.text.tokens import CharacterIds
@@ -23,11 +24,13 @@ from plome_hf.text.tokens import CharacterIds
 def register() -> None:
     if "text-correction" in pipelines.PIPELINE_REGISTRY.supported_tasks:
         return
-    AutoConfig.register("plome", PlomeConfig)
-    AutoModelForMaskedLM.register(PlomeConfig, PlomeForMaskedLM)
-    # A saved model then carries its code, for those who load it without this package.
-    PlomeConfig.register_for_auto_class()
-    PlomeForMaskedLM.register_for_auto_class("AutoModelForMaskedLM")
+    for model in (PlomeForMaskedLM, SoftMaskedForMaskedLM):
+        config = model.config_class
+        AutoConfig.register(config.model_type, config)
+        AutoModelForMaskedLM.register(config, model)
+        # A saved model then carries its code, for those who load it without this package.
+        config.register_for_auto_class()
+        model.register_for_auto_class("AutoModelForMaskedLM")
 
     pipelines.PIPELINE_REGISTRY.register_pipeline(
         "text-correction", TextCorrectionPipeline, AutoModelForMaskedLM, {"model": ("plome", None)}, "text"

@@ -160,5 +160,5 @@ def test_bad_settings_are_named(tiny_bert):
         PlomeConfig(shape_source="wubi")
     with pytest.raises(Exception, match="upgrade"):
         PlomeConfig(format_version=99)
-    with pytest.raises(TypeError, match="use_pinyn"):
+    with pytest.raises(ValueError, match="use_pinyn"):
         from_bert(tiny_bert, use_pinyn=False)

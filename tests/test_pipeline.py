@@ -1,6 +1,8 @@
 import itertools
 import pickle
 import random
+import subprocess
+import sys
 
 import datasets
 import pytest
@@ -166,3 +168,20 @@ def test_int8_follows_float_and_ignores_its_batch(model, tokenizer, private_cach
     expected, actual = Runtime(model).predict(queries)[1], runtime.predict(queries)[1]
     assert (actual - expected).norm() < 0.05 * expected.norm()
     torch.testing.assert_close(torch.cat([runtime.predict([query])[1] for query in queries]), actual)
+
+
+def test_datasets_map_forks_safely_after_use_and_keeps_its_fingerprint(tiny_folder):
+    code = """
+import sys, datasets, torch, plome_hf
+from datasets.fingerprint import Hasher
+from transformers import pipeline
+torch.set_num_threads(2)
+corrector = pipeline("text-correction", model=sys.argv[1], threshold=0)
+texts = ["\\u4f60\\u597d, " * count for count in range(40)]
+before = Hasher.hash(corrector)
+expected = [result["corrected_text"] for result in corrector(texts)]
+assert Hasher.hash(corrector) == before
+fix = lambda batch: {"text": [result["corrected_text"] for result in corrector(batch["text"])]}
+assert list(datasets.Dataset.from_dict({"text": texts}).map(fix, batched=True, num_proc=2)["text"]) == expected != texts
+"""
+    subprocess.run([sys.executable, "-c", code, tiny_folder], check=True, timeout=200)

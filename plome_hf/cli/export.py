@@ -23,8 +23,8 @@ def run(args: argparse.Namespace) -> int:
     if not importlib.util.find_spec("onnxscript"):
         raise ValueError('Exporting needs onnxscript. In a clone, run: pip install ".[onnx]"')
     model = AutoModelForMaskedLM.from_pretrained(args.model)
-    if not isinstance(model, PlomeForMaskedLM):
-        raise ValueError(f"{args.model} is a {type(model).__name__}, not a PLOME.")
+    if type(model) is not PlomeForMaskedLM:
+        raise ValueError(f"{args.model} is a {type(model).__name__}; only PlomeForMaskedLM can be exported.")
     output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=output) as draft:
         export_onnx(model, Path(draft, "model.onnx"))

@@ -16,6 +16,7 @@ from plome_hf.training.collators import (
     DataCollatorForRealisticErrors,
     Example,
 )
+from plome_hf.training.masc import DataCollatorForMasc
 from plome_hf.training.pair_files import read_lines
 from plome_hf.training.run import ROW_LENGTH
 from plome_hf.training.typos import TypoGenerator
@@ -30,14 +31,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", nargs="+", type=Path, metavar="TEXT", help="correct text: plain, .xz, .gz or .bz2")
     parser.add_argument(
         "--masking",
-        choices=("realistic", "plome"),
+        choices=("realistic", "plome", "masc"),
         default="realistic",
-        help="lifelike errors (default), or the paper's confusion-set masking",
+        help="lifelike errors (default), PLOME's confusion-set masking, or MASC's",
+    )
+    parser.add_argument(
+        "--without",
+        action="append",
+        default=[],
+        choices=("ngrams", "tones", "shapes", "detection"),
+        help="leave a part of MASC out",
     )
     add_training_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.without and args.masking != "masc":
+        raise ValueError("--without leaves out a part of MASC; add --masking masc.")
     lines = read_lines(*args.text, encoding=args.encoding)
     texts = [piece.text for line in lines for piece in split(line, ROW_LENGTH - 2)]
     if not texts:
@@ -51,11 +61,16 @@ def run(args: argparse.Namespace) -> int:
     def make_collator(model: PlomeForMaskedLM, tokenizer: PreTrainedTokenizerBase) -> DataCollatorForCorrection:
         if args.masking == "plome":
             return DataCollatorForConfusionMasking(tokenizer)
+        if args.masking == "masc":
+            ngrams, tones, shapes = (part not in args.without for part in ("ngrams", "tones", "shapes"))
+            return DataCollatorForMasc(tokenizer, ngrams=ngrams, tones=tones, shapes=shapes)
         return DataCollatorForRealisticErrors(tokenizer, meanings=model.meanings())
 
     def held_out(tokenizer: PreTrainedTokenizerBase) -> list[tuple[str, str]]:
         typos = TypoGenerator(CharacterIds(tokenizer).han, CALIBRATION_ERROR_RATE)
         return [(typos(text, rng), text) for text in (held * 10)[:CALIBRATION_ROWS]]
 
-    description = f"It was trained on {len(examples):,} clean sentences with {args.masking} masking."
-    return train_and_save(args, examples, make_collator, held_out, description)
+    description = f"It was trained on {len(examples):,} clean sentences with {args.masking} masking"
+    description += "".join(f", without {part}" for part in args.without) + "."
+    detection_head = args.masking == "masc" and "detection" not in args.without
+    return train_and_save(args, examples, make_collator, held_out, description, detection_head)

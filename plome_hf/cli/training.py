@@ -17,7 +17,7 @@ from plome_hf.training.collators import DataCollatorForCorrection, Example
 from plome_hf.training.output_folder import OutputFolder
 from plome_hf.training.refitting import calibrate
 from plome_hf.training.run import Settings, train
-from plome_hf.training.starting import load_start
+from plome_hf.training.starting import ARCHITECTURES, load_start
 
 MakeCollator = Callable[[PlomeForMaskedLM, PreTrainedTokenizerBase], DataCollatorForCorrection]
 
@@ -27,6 +27,7 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
     add("--output", type=Path, required=True, metavar="DIR", help="where the model goes; rerun a command to resume it")
     add("--overwrite", action="store_true", help="replace the model files in a folder that is not empty")
     add("--model", default="plome", help="a PLOME, or any BERT-shaped Chinese checkpoint (default: plome)")
+    add("--architecture", choices=ARCHITECTURES, help="(default: that of --model)")
     add("--config", type=_json_object, default={}, metavar="JSON", help="PlomeConfig settings, when starting from BERT")
     add("--encoding", default="utf-8", help="of the input files (default: utf-8)")
     add("--epochs", type=positive(float), default=Settings.epochs, help="(default: %(default)s)")
@@ -45,16 +46,17 @@ def train_and_save(
     make_collator: MakeCollator,
     held_out: Callable[[PreTrainedTokenizerBase], Sequence[tuple[str, str]]],
     description: str,
+    detection_head: bool = False,
 ) -> int:
     """`held_out` gives the pairs on which to refit the verifying pass."""
     settings = Settings(**{field.name: getattr(args, field.name) for field in fields(Settings)})
-    digest = xxhash.xxh3_64(ascii((args.model, args.config, settings, description)).encode())
+    digest = xxhash.xxh3_64(ascii((args.model, args.config, args.architecture, settings, description)).encode())
     for example in examples:
         digest.update(ascii(example).encode())
     folder = OutputFolder(args.output, digest.hexdigest(), args.overwrite)
 
     set_seed(args.seed)
-    model, tokenizer = load_start(args.model, **args.config)
+    model, tokenizer = load_start(args.model, args.config, args.architecture, detection_head)
     if checkpoint := folder.last_checkpoint():
         print(f"plome: resuming from {checkpoint}", file=sys.stderr)
     trained = train(model, examples, make_collator(model, tokenizer), settings, folder.checkpoints, checkpoint)

@@ -11,8 +11,8 @@ from plome_hf.models import similarity
 from plome_hf.text.edits import Alternative, Edit
 from plome_hf.text.pieces import Piece
 
-# Outside these first-pass scores a second pass almost never changes the decision, and it is the costly part.
-UNSURE = (0.08, 0.97)
+# Outside these first-pass scores a second pass seldom changes the decision, and it is the costly part.
+UNSURE = (0.12, 0.95)
 
 
 class Decoding(NamedTuple):
@@ -78,10 +78,7 @@ def unsure_rows(scores: torch.Tensor) -> torch.Tensor:
 
 
 def _kinds(classes: torch.Tensor) -> list[str]:
-    """A pair that is alike both ways is a sound error, unless the sounds are merely near."""
-    sounds, shapes = (similarity.resembles(classes, way).tolist() for way in ("sound", "shape"))
-    nears = (classes // similarity.SHAPES == similarity.NEAR).tolist()
-    return [
-        "sound" if sound and not (near and shape) else "shape" if shape else "other"
-        for sound, shape, near in zip(sounds, shapes, nears, strict=True)
-    ]
+    pairs = zip(
+        similarity.is_shape_error(classes).tolist(), similarity.resembles(classes, "sound").tolist(), strict=True
+    )
+    return ["shape" if shape else "sound" if sound else "other" for shape, sound in pairs]

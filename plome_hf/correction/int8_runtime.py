@@ -47,6 +47,10 @@ class Int8Runtime(Runtime):
 
         self._embeddings = states["embeddings"]["weight"]
         self._decoder = Int8Linear(states["decoder"])
+        self._transform: nn.Module = nn.Identity()
+        if model.config.head_transform:
+            norm = model.cls.predictions.transform.LayerNorm
+            self._transform = nn.Sequential(Int8Linear(states["transform"]), nn.GELU(), norm)
         self._layers = []
         for index, original in enumerate(model.bert.encoder.layer):
             with torch.device("meta"):
@@ -74,7 +78,7 @@ class Int8Runtime(Runtime):
         )[0]
         for layer in self._layers:
             hidden = layer(hidden, shapes=shapes)
-        features = self.model.cls.predictions.transform(hidden[_filled(wanted)])
+        features = self._transform(hidden[_filled(wanted)])
         return features[: len(wanted)], self._decoder(features)[: len(wanted)]
 
 
@@ -120,7 +124,7 @@ def _build(model: PlomeForMaskedLM, ids: CharacterIds) -> dict[str, torch.Tensor
 
     def quantizer(name: str, *linears: nn.Linear) -> Callable[[nn.Module, tuple[torch.Tensor]], None]:
         def hook(_: nn.Module, inputs: tuple[torch.Tensor]) -> None:
-            seen = inputs[0][real]
+            seen = inputs[0] if name == "transform" else inputs[0][real]
             if name.endswith("down"):
                 states[name] = quantize_feed_forward(linears[1], linears[0], seen)
             else:
@@ -139,6 +143,9 @@ def _build(model: PlomeForMaskedLM, ids: CharacterIds) -> dict[str, torch.Tensor
                 ("down", (layer.output.dense, layer.intermediate.dense)),
             ):
                 hooks.enter_context(linears[0].register_forward_pre_hook(quantizer(f"{index}.{name}", *linears)))
+        if model.config.head_transform:
+            dense = model.cls.predictions.transform.dense
+            hooks.enter_context(dense.register_forward_pre_hook(quantizer("transform", dense)))
         features, _ = Runtime(model).predict(queries)
     states["decoder"] = quantize_linear(*model.candidate_head(), features)
     states["embeddings"] = {"weight": model.embed_vocabulary()}

@@ -1,7 +1,9 @@
 """The "text-correction" pipeline: text in, edits out."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -72,7 +74,7 @@ class TextCorrectionPipeline(Pipeline):
         if not self._automatic_precision:
             model.to(dtype)
         self._forward_params |= self._sanitize_parameters(batch_size=self._batch_size)[1]
-        self._ids = CharacterIds(tokenizer)
+        _survive_forks()
         self._glossary = self._postprocess_params
         self._rules = Rules(**self._glossary)
         self._prepared: tuple[Snapshot, Examiner, bool] | None = None
@@ -92,7 +94,8 @@ class TextCorrectionPipeline(Pipeline):
 
     def __getstate__(self) -> dict[str, Any]:
         """For `datasets.map` and Ray. Packed int8 weights cannot be pickled; each worker reads them from the cache."""
-        return self.__dict__ | {"_prepared": None}
+        # Without what use has added, the pickle stays the same, and so does the fingerprint of a mapped dataset.
+        return self.__dict__ | {"_prepared": None, "_glossary": None, "_rules": None}
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         glossary = {name: _copy(options.pop(name, None)) for name in ("protect", "replacements")}
@@ -127,7 +130,9 @@ class TextCorrectionPipeline(Pipeline):
             with self.device_placement(), torch.inference_mode():
                 if self._prepared is None or not self._prepared[0].is_current():
                     adapted = any(hasattr(module, "base_layer") for module in model.modules())
-                    self._prepared = Snapshot(model), Examiner(self._runtime(model, adapted), self._ids), not adapted
+                    assert self.tokenizer is not None
+                    ids = CharacterIds(self.tokenizer)
+                    self._prepared = Snapshot(model), Examiner(self._runtime(model, ids, adapted), ids), not adapted
                 yield self._prepared[1:]
         finally:
             for module in training:
@@ -138,13 +143,14 @@ class TextCorrectionPipeline(Pipeline):
         model: Any = self.model
         return model.get_base_model() if hasattr(model, "get_base_model") else model
 
-    def _runtime(self, model: PlomeForMaskedLM, adapted: bool) -> Runtime:
+    def _runtime(self, model: PlomeForMaskedLM, ids: CharacterIds, adapted: bool) -> Runtime:
         if not self._automatic_precision or model.dtype != torch.float32:
             return Runtime(model)
         if model.device.type != "cpu":
             return Runtime(model, half=model.device.type == "cuda")
-        suits = model.config.hidden_size >= _MIN_INT8_WIDTH and model.config.hidden_act == "gelu" and not adapted
-        return Int8Runtime(model, self._ids) if suits and quantization.supported() else Runtime(model)
+        plain = type(model).encode is PlomeForMaskedLM.encode and model.config.hidden_act == "gelu" and not adapted
+        suits = plain and model.config.hidden_size >= _MIN_INT8_WIDTH
+        return Int8Runtime(model, ids) if suits and quantization.supported() else Runtime(model)
 
     def _rules_for(self, glossary: dict[str, Any]) -> Rules:
         if glossary != self._glossary:
@@ -180,6 +186,13 @@ class TextCorrectionPipeline(Pipeline):
             if held >= READ_AHEAD:
                 yield from flush()
         yield from flush()
+
+
+@cache
+def _survive_forks() -> None:
+    """OpenMP's threads are lost in a fork, and a child that asks for them hangs, as `datasets.map`'s workers would."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:

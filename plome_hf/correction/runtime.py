@@ -7,7 +7,7 @@ import torch
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from plome_hf.models.modeling_plome import PlomeForMaskedLM
+from plome_hf.models.modeling_plome import IMPOSSIBLE, PlomeForMaskedLM
 
 
 class Query(NamedTuple):
@@ -52,9 +52,14 @@ class Runtime:
         ids, mask, wanted = (tensor.to(self.device) for tensor in padded(queries))
         self._head = self._head or self.model.candidate_head()
         with torch.autocast(self.device.type, torch.float16, enabled=self.half):
-            hidden = self.model.encode(ids, attention_mask=mask).last_hidden_state
-            features = self.model.cls.predictions.transform(hidden.flatten(0, 1)[wanted])
-            return features.to(self.model.dtype), functional.linear(features, *self._head)
+            encoded = self.model.encode(ids, attention_mask=mask)
+            features = self.model.cls.predictions.transform(encoded.last_hidden_state.flatten(0, 1)[wanted])
+            logits = functional.linear(features, *self._head)
+        if "examined" in encoded:
+            skipped = (~encoded.examined.flatten()[wanted]).nonzero()[:, 0]
+            logits[skipped] = IMPOSSIBLE
+            logits[skipped, self.model.columns(ids.flatten()[wanted][skipped])] = 0
+        return features.to(self.model.dtype), logits
 
     def classes(self, token_ids: torch.Tensor) -> torch.Tensor:
         """The model's similarity classes, (tokens, candidates), remembered by token."""

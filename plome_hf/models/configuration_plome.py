@@ -8,7 +8,7 @@ FORMAT_VERSION = 1
 
 @strict
 class PlomeConfig(BertConfig):
-    """BERT's settings plus PLOME's. With the four `use_*` switches off, the model is cBERT: BERT's own network.
+    """BERT's settings plus PLOME's. With the `use_*` switches off, the model is cBERT: BERT's own network.
 
     >>> PlomeConfig(shape_source="chaizi").use_pinyin
     True
@@ -18,6 +18,7 @@ class PlomeConfig(BertConfig):
         use_strokes: Add a GRU over its strokes.
         use_pinyin_head: Predict the true syllable as well as the true character.
         use_similarity_bonus: Raise a candidate's logit by how it resembles the input character.
+        use_detection_head: Also learn whether each character is wrong, as MASC does.
         joint_decoding: Make `logits` the product of both heads' distributions, if there is a pinyin head.
         shape_source: What the stroke table was filled from: "strokes" in writing order, or "chaizi" splits.
         num_han: How many tokens are Han characters. When set, only they are changed and only they are predicted.
@@ -31,7 +32,14 @@ class PlomeConfig(BertConfig):
 
     model_type = "plome"
     # Trainer would otherwise keep every vocabulary-wide tensor of an evaluation in memory.
-    keys_to_ignore_at_inference = ["logits", "char_logits", "pinyin_logits", "hidden_states", "attentions"]
+    keys_to_ignore_at_inference = [
+        "logits",
+        "char_logits",
+        "pinyin_logits",
+        "detection_logits",
+        "hidden_states",
+        "attentions",
+    ]
 
     vocab_size: int = 21128
     format_version: int = FORMAT_VERSION
@@ -40,6 +48,7 @@ class PlomeConfig(BertConfig):
     use_strokes: bool = True
     use_pinyin_head: bool = True
     use_similarity_bonus: bool = True
+    use_detection_head: bool = False
     joint_decoding: bool = True
     shape_source: str = "strokes"
 

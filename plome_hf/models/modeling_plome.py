@@ -27,6 +27,7 @@ class PlomeOutput(ModelOutput):
         logits: (batch, length, vocabulary). The joint log-probabilities, or `char_logits` without joint decoding.
         char_logits: (batch, length, vocabulary).
         pinyin_logits: (batch, length, syllables).
+        detection_logits: (batch, length). With a detection head, the log-odds that a character is wrong.
         predicted_ids: (batch, length). `logits.argmax(-1)`, given labels: all that evaluation needs to keep.
         source_ids: (batch, length). The input, given labels.
     """
@@ -35,6 +36,7 @@ class PlomeOutput(ModelOutput):
     logits: torch.Tensor | None = None
     char_logits: torch.Tensor | None = None
     pinyin_logits: torch.Tensor | None = None
+    detection_logits: torch.Tensor | None = None
     predicted_ids: torch.Tensor | None = None
     source_ids: torch.Tensor | None = None
     hidden_states: tuple[torch.Tensor, ...] | None = None
@@ -84,6 +86,7 @@ class PlomeForMaskedLM(BertPreTrainedModel):
         projected = width and config.gru_output_scale is not None
         self.spelling_projection = nn.Linear(width, config.hidden_size, bias=False) if projected else None
         self.pinyin_head = nn.Linear(config.hidden_size, config.num_syllables) if config.use_pinyin_head else None
+        self.detection_head = nn.Linear(config.hidden_size, 1) if config.use_detection_head else None
         self.bonus_head = nn.Linear(config.hidden_size, NUM_CLASSES) if config.use_similarity_bonus else None
 
         self.similarity = SimilarityTables(config.vocab_size, config.num_syllables)
@@ -127,15 +130,19 @@ class PlomeForMaskedLM(BertPreTrainedModel):
             return sum(states, embeddings)
         return embeddings + self.spelling_projection(torch.cat(states, -1)) * self.config.gru_output_scale
 
+    def embed_batch(self, input_ids: torch.Tensor) -> torch.Tensor:
+        """(batch, length) to (batch, length, hidden). The GRUs run once for each distinct token."""
+        distinct, inverse = input_ids.unique(return_inverse=True)
+        return functional.embedding(inverse, self.embed(distinct))
+
     def embed_vocabulary(self) -> torch.Tensor:
         """(vocabulary, hidden): `embed` of every token, for runtimes that look embeddings up."""
         tokens = torch.arange(self.config.vocab_size, device=self.device)
         return torch.cat([self.embed(chunk) for chunk in tokens.split(1024)])
 
     def encode(self, input_ids: torch.Tensor, **inputs: Any) -> Any:
-        """`BertModel`'s output on the summed embeddings. The GRUs run once for each distinct token."""
-        distinct, inverse = input_ids.unique(return_inverse=True)
-        return self.bert(inputs_embeds=functional.embedding(inverse, self.embed(distinct)), return_dict=True, **inputs)
+        """`BertModel`'s output. A subclass that skips some positions adds `examined`, (batch, length), to it."""
+        return self.bert(inputs_embeds=self.embed_batch(input_ids), return_dict=True, **inputs)
 
     def columns(self, token_ids: torch.Tensor) -> torch.Tensor:
         """Each token's place among the candidates, or `IGNORED`."""
@@ -218,7 +225,7 @@ class PlomeForMaskedLM(BertPreTrainedModel):
             input_ids, attention_mask=attention_mask, token_type_ids=token_type_ids, position_ids=position_ids, **kwargs
         )
 
-        active = self.is_open(input_ids)
+        active = self.is_open(input_ids) & encoded.get("examined", True)
         loss_only = self.training and num_items_in_batch is not None
         if labels is not None and loss_only:
             active &= labels != IGNORED
@@ -229,9 +236,19 @@ class PlomeForMaskedLM(BertPreTrainedModel):
         if self.config.calibration and scores.characters.requires_grad:
             scores.characters.register_hook(self._discard_calibration)
 
-        outputs = {} if labels is None else {"loss": self._loss(scores, labels[active], num_items_in_batch)}
+        outputs = {}
+        if labels is not None:
+            count = (
+                (self._label_columns(labels[active]) != IGNORED).sum()
+                if num_items_in_batch is None
+                else num_items_in_batch
+            )
+            summed = self._summed_loss(encoded, scores, input_ids, labels, active)
+            outputs["loss"] = summed / torch.as_tensor(count).clamp(min=1)
         if labels is None or not loss_only:
             outputs |= self._spread(scores, input_ids, active)
+            if self.detection_head is not None:
+                outputs["detection_logits"] = self.detection_head(encoded.last_hidden_state)[..., 0]
             if labels is not None:
                 outputs |= {"predicted_ids": outputs["logits"].argmax(-1), "source_ids": input_ids}
         output = PlomeOutput(**outputs, hidden_states=encoded.hidden_states, attentions=encoded.attentions)
@@ -241,14 +258,25 @@ class PlomeForMaskedLM(BertPreTrainedModel):
         """It was fitted to weights that are about to change, and would veto what they are being taught."""
         self.config.calibration = None
 
-    def _loss(self, scores: Scores, labels: torch.Tensor, count: torch.Tensor | int | None) -> torch.Tensor:
-        columns = self.columns(labels.clamp(min=0)).masked_fill(labels == IGNORED, IGNORED)
+    def _summed_loss(
+        self, encoded: Any, scores: Scores, input_ids: torch.Tensor, labels: torch.Tensor, active: torch.Tensor
+    ) -> torch.Tensor:
+        columns = self._label_columns(labels[active])
         loss = functional.cross_entropy(scores.characters, columns, reduction="sum")
         if scores.syllables is not None:
-            syllables = self.syllable_ids[labels.clamp(min=0)].masked_fill(columns == IGNORED, IGNORED)
+            syllables = self.syllable_ids[labels[active].clamp(min=0)].masked_fill(columns == IGNORED, IGNORED)
             pinyin_loss = functional.cross_entropy(scores.syllables, syllables, reduction="sum")
             loss = loss + self.config.pinyin_loss_weight * pinyin_loss
-        return loss / torch.as_tensor((columns != IGNORED).sum() if count is None else count).clamp(min=1)
+        if self.detection_head is not None:
+            # Unscored characters count too, as correct ones.
+            judged = (self.columns(input_ids) != IGNORED) & (input_ids != self.config.pad_token_id)
+            wrong = ((labels != IGNORED) & (labels != input_ids))[judged].float()
+            logits = self.detection_head(encoded.last_hidden_state[judged])[:, 0].float()
+            loss = loss + functional.binary_cross_entropy_with_logits(logits, wrong, reduction="sum")
+        return loss
+
+    def _label_columns(self, labels: torch.Tensor) -> torch.Tensor:
+        return self.columns(labels.clamp(min=0)).masked_fill(labels == IGNORED, IGNORED)
 
     def _spread(self, scores: Scores, input_ids: torch.Tensor, active: torch.Tensor) -> dict[str, torch.Tensor]:
         """Lays the scores out over all positions and the whole vocabulary. Other positions copy their input."""

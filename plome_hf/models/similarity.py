@@ -31,6 +31,11 @@ def resembles(classes: torch.Tensor, way: str) -> torch.Tensor:
     return (classes < VARIANT) & (classes >= SHAPES if way == "sound" else classes % SHAPES != UNLIKE)
 
 
+def is_shape_error(classes: torch.Tensor) -> torch.Tensor:
+    """A pair that is alike both ways is a sound error, unless the sounds are merely near."""
+    return resembles(classes, "shape") & (classes // SHAPES <= NEAR)
+
+
 class SimilarityTables(nn.Module):
     """Compact tables by token id, from which classes are derived on demand; dense, they would take 54 MB.
 

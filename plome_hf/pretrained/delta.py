@@ -69,6 +69,7 @@ def save_delta(folder: Path, trained: dict[str, torch.Tensor], model: PlomeForMa
     for name, value in trained.items():
         delta[name.removeprefix("base_model.model.")] = value.half() if value.is_floating_point() else value
     save_file(delta, folder / DELTA, {"base": _identify(model)})
+    shutil.copymode(folder / "config.json", folder / DELTA)  # safetensors makes files that only their owner can read
 
 
 def _identify(model: BertForMaskedLM | PlomeForMaskedLM) -> str:

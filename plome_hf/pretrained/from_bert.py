@@ -33,7 +33,7 @@ def from_bert(checkpoint: str | PathLike[str], **settings: Any) -> tuple[PlomeFo
     >>> model, tokenizer = from_bert("hfl/chinese-macbert-base", shape_source="chaizi")
     """
     if unknown := [name for name in settings if not hasattr(PlomeConfig(), name)]:
-        raise TypeError(f"PlomeConfig has no setting named {', '.join(unknown)}.")
+        raise ValueError(f"PlomeConfig has no setting named {', '.join(unknown)}.")
     bert = load_bert(checkpoint)
     tokenizer = _tokenizer(AutoTokenizer.from_pretrained(checkpoint).get_vocab(), bert.config.max_position_embeddings)
     han = CharacterIds(tokenizer).han

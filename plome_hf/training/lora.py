@@ -16,7 +16,7 @@ def add_lora(model: PlomeForMaskedLM, rank: int = 32) -> "PeftModel":
     from peft import LoraConfig, PeftModel, get_peft_model  # Slow to import, and correcting never needs it.
 
     small_parts = [f"spelling.{name}" for name in model.spelling]
-    small_parts += [name for name in ("spelling_projection", "pinyin_head", "bonus_head") if getattr(model, name)]
+    small_parts += [name for name, _ in model.named_children() if name not in ("bert", "cls", "spelling", "similarity")]
     config = LoraConfig(
         r=rank,
         lora_alpha=rank,

@@ -2,26 +2,46 @@
 
 from typing import Any
 
-from transformers import AutoConfig, AutoTokenizer, PreTrainedTokenizerBase
+from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer, PreTrainedTokenizerBase
 
 from plome_hf.models.configuration_plome import PlomeConfig
 from plome_hf.models.modeling_plome import PlomeForMaskedLM
+from plome_hf.models.modeling_soft_masked import SoftMaskedForMaskedLM
 from plome_hf.pretrained.from_bert import from_bert
 
+ARCHITECTURES: dict[str, type[PlomeForMaskedLM]] = {"plome": PlomeForMaskedLM, "soft-masked": SoftMaskedForMaskedLM}
 
-def load_start(name: str, **settings: Any) -> tuple[PlomeForMaskedLM, PreTrainedTokenizerBase]:
-    """A PLOME as it was saved, or a new one from a BERT with these `settings`. Missing weights are an error."""
-    config = AutoConfig.from_pretrained(name, trust_remote_code=False)
-    if not isinstance(config, PlomeConfig):
+
+def load_start(
+    name: str, settings: dict[str, Any], architecture: str | None = None, detection_head: bool = False
+) -> tuple[PlomeForMaskedLM, PreTrainedTokenizerBase]:
+    """One of our models as it was saved, or a new one from a BERT with these `settings`. Missing weights are an error.
+
+    Another `architecture`, or a `detection_head`, keeps all that fits and starts only the new parts afresh.
+    """
+    model, tokenizer = _load(name, settings)
+    wanted = ARCHITECTURES[architecture] if architecture else type(model)
+    additions = {"use_detection_head": True} if detection_head and not model.config.use_detection_head else {}
+    if not model.config.use_pinyin_head and not model.config.pinyin_from_characters:
+        additions["use_pinyin_head"] = True  # The authors' release has none. Like their code, fine-tuning adds one.
+    if wanted is type(model) and not additions:
+        return model, tokenizer
+    if not issubclass(wanted, type(model)):
+        raise ValueError(f"{name} is a {type(model).__name__}, which cannot become a {wanted.__name__}.")
+    inherited = model.config.to_dict()
+    for key in ("model_type", "architectures", "auto_map"):
+        inherited.pop(key, None)
+    extended = wanted(wanted.config_class(**inherited | additions))
+    extended.load_state_dict(model.state_dict(), strict=False)
+    return extended, tokenizer
+
+
+def _load(name: str, settings: dict[str, Any]) -> tuple[PlomeForMaskedLM, PreTrainedTokenizerBase]:
+    if not isinstance(AutoConfig.from_pretrained(name, trust_remote_code=False), PlomeConfig):
         return from_bert(name, **settings)
     if settings:
         raise ValueError(f"{name} is a PLOME already; {', '.join(settings)} can only be set when starting from a BERT.")
-
-    # The authors' release has no syllable head. Like their code, fine-tuning adds one.
-    gains_head = not config.use_pinyin_head and not config.pinyin_from_characters
-    config.use_pinyin_head |= gains_head
-    loaded: Any = PlomeForMaskedLM.from_pretrained(name, config=config, output_loading_info=True)
-    model, report = loaded
-    if missing := sorted(key for key in report["missing_keys"] if not (gains_head and key.startswith("pinyin_head."))):
+    model, report = AutoModelForMaskedLM.from_pretrained(name, output_loading_info=True)
+    if missing := sorted(report["missing_keys"]):
         raise ValueError(f"{name} lacks {len(missing)} weights, such as {missing[0]}; they would start at random.")
     return model.float(), AutoTokenizer.from_pretrained(name)

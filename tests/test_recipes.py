@@ -1,0 +1,33 @@
+"""The long training scripts, run for a few steps on the tiny model."""
+
+import sys
+
+import pytest
+
+from benchmarks import systems
+from examples import finetune_sighan
+from plome_hf import PlomeForMaskedLM
+
+
+@pytest.fixture
+def files(tmp_path):
+    (tmp_path / "pairs.tsv").write_text("请准时参家会议。\t请准时参加会议。\n你好\t你好\n" * 20, "utf-8")
+    (tmp_path / "text.txt").write_text("今天天气很好。\n" * 20, "utf-8")
+    return str(tmp_path / "pairs.tsv"), str(tmp_path / "text.txt")
+
+
+def test_sighan_fine_tuning(tiny_folder, model, files, tmp_path, monkeypatch):
+    pairs, text = files
+    monkeypatch.setattr(sys, "argv", ["", pairs, "--text", text, f"--model={tiny_folder}", f"--output={tmp_path}/new"])
+    finetune_sighan.main()
+    assert not PlomeForMaskedLM.from_pretrained(tmp_path / "new").pinyin_head.weight.equal(model.pinyin_head.weight)
+
+
+def test_the_comparison_has_a_row_for_every_system(tiny_bert, files, tmp_path, monkeypatch, capsys):
+    pairs, text = files
+    data = [f"--{name}={pairs}" for name in ("train", "dev", "test", "unseen")]
+    options = [f"--text={text}", f"--bert={tiny_bert}", f"--output={tmp_path}/runs", "--rows=2"]
+    monkeypatch.setattr(sys, "argv", ["", *data, *options, "--pretrain-steps=1", "--train-steps=1"])
+    systems.main()
+    names = {line.split("|")[1].strip() for line in capsys.readouterr().out.splitlines() if line.startswith("| ")}
+    assert names == {"System", *systems.SYSTEMS, "plome, character head alone", "plome, verified"}

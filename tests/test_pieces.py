@@ -55,7 +55,7 @@ def test_a_forced_cut_shows_context_on_both_sides():
         ("\u3000 你好 \xa0 世界 ", "你好 世界"),
         ("请 准  时 ， 谢 谢", "请准时，谢谢"),
         ("第 3 章 我们 去 公园", "第 3 章 我们 去 公园"),
-        ("见abcdefghijklmnopqrstuvwxyz号", "见abcdefghstuvwxyz号"),
+        ("见abcdefghijklmnopqrstuvwxyz号", "见abcdevwxyz号"),
     ],
 )
 def test_the_model_sees_what_a_reader_does(text, seen):

@@ -3,18 +3,22 @@ import pickle
 import random
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import datasets
 import pytest
 import torch
 from transformers import BertForMaskedLM, pipeline
 
-from plome_hf import apply_edits
+from plome_hf import add_lora, apply_edits
 from plome_hf.characters import tables
+from plome_hf.correction import decoding, quantization
 from plome_hf.correction import pipeline as pipeline_module
-from plome_hf.correction import quantization
+from plome_hf.correction.calibration import signature
 from plome_hf.correction.int8_runtime import Int8Runtime
 from plome_hf.correction.runtime import Query, Runtime
+from plome_hf.correction.workers import run_all
 from plome_hf.text.tokens import CharacterIds
 
 TEXTS = ["请准时参家会议。", "", "  ", "Hello", "今天天气很好，我们一起去公园。", "你好"]
@@ -125,10 +129,25 @@ def test_similarity_and_alternatives(corrector):
     assert edit["kind"] == "sound" and "jia" in tables.syllables(edit["corrected"])
 
 
-def test_the_verifier_decides_unless_switched_off(corrector):
+def test_the_verifier_decides_unless_switched_off(corrector, monkeypatch):
+    monkeypatch.setattr(decoding, "UNSURE", (0, 1))
     corrector.model.config.calibration = {"first_pass": {"bias": 0.0}, "verified": {"bias": -9.0, "masked": 0.0}}
     assert changed(corrector("你好", threshold=0.05)) == []
     assert changed(corrector("你好", threshold=0.05, verify=False)) == [0, 1]
+
+
+def test_calibration_survives_half_precision_but_not_an_adapter(corrector):
+    model = corrector.model
+    model.config.calibration = {"first_pass": {"bias": -50.0}, "signature": signature(model)}
+    model.bfloat16().float()
+    assert changed(corrector("你好", threshold=1e-9)) == []
+    adapted = add_lora(model)
+    assert changed(corrector("你好", threshold=1e-9)) == [0, 1]
+    for name, parameter in adapted.named_parameters():
+        if "lora_B" in name:
+            parameter.data += 0.001
+    adapted.merge_and_unload()
+    assert changed(corrector("你好", threshold=1e-9)) == [0, 1]
 
 
 def test_pipelines_save_and_pickle(corrector, tmp_path):
@@ -185,3 +204,14 @@ fix = lambda batch: {"text": [result["corrected_text"] for result in corrector(b
 assert list(datasets.Dataset.from_dict({"text": texts}).map(fix, batched=True, num_proc=2)["text"]) == expected != texts
 """
     subprocess.run([sys.executable, "-c", code, tiny_folder], check=True, timeout=200)
+
+
+def test_worker_threads_change_neither_results_nor_the_callers_threads(corrector, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(1)
+    expected = corrector(TEXTS, batch_size=1)
+    torch.set_num_threads(2)
+    assert corrector(TEXTS, batch_size=1) == expected
+    assert run_all(lambda _: torch.get_num_threads(), range(4)) == [1] * 4
+    with ThreadPoolExecutor(1) as pool:
+        assert torch.get_num_threads() == pool.submit(torch.get_num_threads).result() == 2

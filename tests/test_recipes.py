@@ -11,7 +11,7 @@ from plome_hf import PlomeForMaskedLM
 
 @pytest.fixture
 def files(tmp_path):
-    (tmp_path / "pairs.tsv").write_text("请准时参家会议。\t请准时参加会议。\n你好\t你好\n" * 20, "utf-8")
+    (tmp_path / "pairs.tsv").write_text("请准时参家会议。\t请准时参加会议。\n你好\t你好\n" * 150, "utf-8")
     (tmp_path / "text.txt").write_text("今天天气很好。\n" * 20, "utf-8")
     return str(tmp_path / "pairs.tsv"), str(tmp_path / "text.txt")
 

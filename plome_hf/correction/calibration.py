@@ -1,17 +1,34 @@
 """Turns evidence into probabilities: a softmax over "keep" and the candidates, linear in a few named features."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch.nn import functional
 
 from plome_hf.correction.evidence import Evidence
 from plome_hf.models import similarity
-from plome_hf.models.modeling_plome import IMPOSSIBLE
+from plome_hf.models.modeling_plome import IMPOSSIBLE, PlomeForMaskedLM
 
 # Without calibration, a score is the model's own probability.
 UNCALIBRATED = {"margin": 1.0}
 _FLOOR = 20.0
+
+
+def signature(model: PlomeForMaskedLM) -> list[float]:
+    """A few of the weights, saved with a calibration to tell whether it is still theirs."""
+    layers = model.bert.encoder.layer
+    matrices = [linear.weight for layer in layers for linear in (layer.attention.self.query, layer.output.dense)]
+    return [model.num_parameters(), *(round(matrix[0, 0].item(), 8) for matrix in matrices)]
+
+
+def is_for(calibration: Mapping[str, Any], current: list[float]) -> bool:
+    """False once an adapter has been added or merged, or other weights loaded. Half precision does not count."""
+    saved = calibration.get("signature", current)
+    if saved == current or saved[0] != current[0]:
+        return saved == current
+    before, now = torch.tensor(saved[1:]), torch.tensor(current[1:])
+    return any(now.allclose(before.to(dtype).float(), 0, 1e-6) for dtype in (torch.float32, torch.half, torch.bfloat16))
 
 
 def features(evidence: Evidence, verified: bool) -> dict[str, torch.Tensor]:

@@ -1,7 +1,7 @@
 """Decides the edits for some pieces of text."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import torch
 
@@ -12,7 +12,7 @@ from plome_hf.text.edits import Alternative, Edit
 from plome_hf.text.pieces import Piece
 
 # Outside these first-pass scores a second pass seldom changes the decision, and it is the costly part.
-UNSURE = (0.12, 0.95)
+UNSURE = (0.15, 0.93)
 
 
 class Decoding(NamedTuple):
@@ -25,22 +25,22 @@ class Decoding(NamedTuple):
     batch_size: int | None = None
 
 
-def decide(examiner: Examiner, pieces: Sequence[Piece], options: Decoding, calibrated: bool) -> list[list[Edit]]:
+def decide(
+    examiner: Examiner, pieces: Sequence[Piece], options: Decoding, calibration: Mapping[str, Any]
+) -> list[list[Edit]]:
     """The edits for each piece, with offsets into the text that it came from."""
     edits: list[list[Edit]] = [[] for _ in pieces]
     evidence = examiner.first_pass(pieces, options.similarity, options.batch_size)
     if evidence is None:
         return edits
-    config = examiner.model.config
-    weights = (config.calibration or {}) if calibrated else {}
-    scores = probabilities(evidence, weights.get("first_pass", UNCALIBRATED))
-    if options.verify and "verified" in weights:
+    scores = probabilities(evidence, calibration.get("first_pass", UNCALIBRATED))
+    if options.verify and "verified" in calibration:
         rows = unsure_rows(scores)
         if len(rows):
             examiner.second_pass(pieces, evidence, rows, options.batch_size)
-            scores[rows] = probabilities(evidence[rows], weights["verified"])
+            scores[rows] = probabilities(evidence[rows], calibration["verified"])
 
-    threshold = config.threshold if options.threshold is None else options.threshold
+    threshold = examiner.model.config.threshold if options.threshold is None else options.threshold
     accepted = scores.amax(1) > threshold
     scores, order = scores[accepted].sort(descending=True, stable=True)
     evidence = evidence[accepted]

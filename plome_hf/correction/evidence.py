@@ -18,7 +18,7 @@ CANDIDATES = 10
 # A position is in doubt when some candidate's logit is within this of the written character's.
 DOUBT = 3.0
 # The second pass reads this many characters each side of the masked one.
-WINDOW = 12
+WINDOW = 10
 
 _PRONOUNS = "他她它牠祂"
 _PARTICLES = "的地得"
@@ -96,8 +96,10 @@ class Examiner:
                 queries.append(Query(self.ids.enclose(ids), [position + 1 for position in positions]))
                 rows += [(number, position, ids[position], leaning) for position in positions]
         table = torch.tensor(rows, device=self.runtime.device)
-        batches = self.runtime.run(queries, batch_size)
-        parts = [part for batch in batches if (part := self._doubts(pieces, batch, table[batch.places], resemblance))]
+        found = self.runtime.run(
+            queries, lambda batch: self._doubts(pieces, batch, table[batch.places], resemblance), batch_size
+        )
+        parts = [part for part in found if part]
         return Evidence.concatenate(parts) if parts else None
 
     def second_pass(
@@ -118,17 +120,20 @@ class Examiner:
             ids = texts[number]
             before, after = ids[max(position - WINDOW, 0) : position], ids[position + 1 : position + 1 + WINDOW]
             queries.append(Query(self.ids.enclose([*before, self.ids.mask, *after]), [len(before) + 1]))
-        for batch in self.runtime.run(queries, batch_size):
+
+        def record(batch: Batch) -> None:
             here = rows[batch.places]
             # [MASK] resembles nothing, so every candidate would get the same bonus.
             log_probabilities = batch.logits.float().log_softmax(-1)
             evidence.masked[here] = log_probabilities.gather(1, self._columns[evidence.candidates[here]])
             evidence.masked_written[here] = log_probabilities.gather(1, self._columns[written[here, None]])[:, 0]
 
+        self.runtime.run(queries, record, batch_size)
+
     def _doubts(
         self, pieces: Sequence[Piece], batch: Batch, table: torch.Tensor, resemblance: str | None
     ) -> Evidence | None:
-        rows = self._screen(batch, self._columns[table[:, 2:3]])
+        rows = self._screen(batch, table[:, 2])
         if not len(rows):
             return None
         piece, position, written, leaning = table[rows].unbind(1)
@@ -176,17 +181,29 @@ class Examiner:
             masked_written=torch.zeros_like(margin[:, 0]),
         )
 
-    def _screen(self, batch: Batch, own: torch.Tensor) -> torch.Tensor:
-        """The rows that could be in doubt even if their strongest rival earned the largest bonus. Most cannot."""
+    def _screen(self, batch: Batch, written: torch.Tensor) -> torch.Tensor:
+        """The rows that may be in doubt. Most are not, and finding those costs far less than scoring them."""
         if self.model.pinyin_head is not None and not self.model.config.pinyin_from_characters:
-            return torch.arange(len(own), device=own.device)  # A head that stands alone can overturn any margin.
-        written = batch.logits.gather(1, own)
-        reach = batch.logits.scatter_(1, own, IMPOSSIBLE).amax(1) - written[:, 0]
-        batch.logits.scatter_(1, own, written)
-        if self.model.bonus_head is not None:
+            return torch.arange(
+                len(written), device=written.device
+            )  # A head that stands alone can overturn any margin.
+        own = self._columns[written[:, None]]
+        own_logits = batch.logits.gather(1, own)
+        needed = own_logits[:, 0] - DOUBT
+        batch.logits.scatter_(1, own, IMPOSSIBLE)
+        best = batch.logits.amax(1)
+        if self.model.bonus_head is None:
+            rows = (best > needed).nonzero()[:, 0]
+        else:
             bonus = self.model.bonus_head(batch.features)
-            reach = reach + bonus[:, : similarity.IDENTICAL].amax(1) - bonus[:, similarity.IDENTICAL]
-        return (reach > -DOUBT).nonzero()[:, 0]
+            bonus = bonus - bonus[:, similarity.IDENTICAL, None]
+            # First as if the strongest rival had the largest bonus, and then with each one's own.
+            rows = (best + bonus[:, : similarity.IDENTICAL].amax(1) > needed).nonzero()[:, 0]
+            if len(rows):
+                raised = bonus[rows].gather(1, self.runtime.classes(written[rows]).long()).add_(batch.logits[rows])
+                rows = rows[raised.amax(1) > needed[rows]]
+        batch.logits.scatter_(1, own, own_logits)
+        return rows
 
 
 def _surroundings(pieces: Sequence[Piece], places: list[tuple[int, int]], chances: torch.Tensor) -> list[list[float]]:

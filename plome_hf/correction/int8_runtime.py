@@ -24,7 +24,7 @@ SAMPLE = Path(__file__).with_name("sample.txt")
 # Part of the cache key: raise it when what `_build` saves changes.
 _LAYOUT = 1
 # oneDNN compiles a kernel for each number of rows, so few numbers are used.
-_ROW_STEP = 8
+_ROW_STEP = 4
 
 
 class Int8Runtime(Runtime):
@@ -77,8 +77,12 @@ class Int8Runtime(Runtime):
             inputs_embeds=self._embeddings[_filled(ids)][None], position_ids=_filled(positions)[None]
         )[0]
         for layer in self._layers:
-            hidden = layer(hidden, shapes=shapes)
-        features = self._transform(hidden[_filled(wanted)])
+            attended = layer.attention.self(hidden, shapes)
+            if layer is self._layers[-1]:
+                rows = _filled(wanted)
+                attended, hidden = attended[rows], hidden[rows]
+            hidden = layer.feed_forward_chunk(layer.attention.output(attended, hidden))
+        features = self._transform(hidden)
         return features[: len(wanted)], self._decoder(features)[: len(wanted)]
 
 
@@ -90,7 +94,7 @@ class _Attention(nn.Module):
         self.projection = projection
         self.heads = heads
 
-    def forward(self, hidden: torch.Tensor, *_: Any, shapes: list[tuple[int, int]], **__: Any) -> tuple[Any, None]:
+    def forward(self, hidden: torch.Tensor, shapes: list[tuple[int, int]]) -> torch.Tensor:
         """`hidden` is (tokens, width), and `shapes` lists its runs as (sentences, length)."""
         projected = self.projection(hidden)
         result = torch.empty_like(hidden)
@@ -102,7 +106,7 @@ class _Attention(nn.Module):
             result[start:end].view(count, length, self.heads, -1).copy_(attended.transpose(1, 2))
             start = end
         result[start:] = 0
-        return result, None
+        return result
 
 
 def _filled(values: list[int]) -> torch.Tensor:

@@ -11,6 +11,7 @@ import torch
 from transformers import AutoTokenizer, Pipeline
 
 from plome_hf.correction import quantization
+from plome_hf.correction.calibration import is_for, signature
 from plome_hf.correction.decoding import Decoding, decide
 from plome_hf.correction.evidence import CANDIDATES, Examiner
 from plome_hf.correction.int8_runtime import Int8Runtime
@@ -77,7 +78,7 @@ class TextCorrectionPipeline(Pipeline):
         _survive_forks()
         self._glossary = self._postprocess_params
         self._rules = Rules(**self._glossary)
-        self._prepared: tuple[Snapshot, Examiner, bool] | None = None
+        self._prepared: tuple[Snapshot, Examiner, list[float]] | None = None
 
     def __call__(self, inputs: str | Iterable[str], **options: Any) -> Any:  # type: ignore[override]
         _, decoding, glossary = self._sanitize_parameters(**options)
@@ -113,15 +114,15 @@ class TextCorrectionPipeline(Pipeline):
         return split(text, min(MAX_PIECE, self._plome.config.max_position_embeddings - 2))
 
     def _forward(self, pieces: list[Piece], decoding: Decoding) -> list[list[Edit]]:  # type: ignore[override]
-        with self.examining() as (examiner, calibrated):
-            return decide(examiner, pieces, decoding, calibrated)
+        with self.examining() as (examiner, calibration):
+            return decide(examiner, pieces, decoding, calibration)
 
     def postprocess(self, text: str, edits: list[Edit], rules: Rules) -> Correction:  # type: ignore[override]
         return Correction.from_edits(text, rules.merge(text, edits))
 
     @contextmanager
-    def examining(self) -> Iterator[tuple[Examiner, bool]]:
-        """An examiner of the weights as they are now, and whether the config's calibration can be for them."""
+    def examining(self) -> Iterator[tuple[Examiner, dict[str, Any]]]:
+        """An examiner of the weights as they are now, and the config's calibration if it is theirs."""
         model = self._plome
         training = [module for module in model.modules() if module.training] if model.training else []
         for module in training:
@@ -129,11 +130,12 @@ class TextCorrectionPipeline(Pipeline):
         try:
             with self.device_placement(), torch.inference_mode():
                 if self._prepared is None or not self._prepared[0].is_current():
-                    adapted = any(hasattr(module, "base_layer") for module in model.modules())
                     assert self.tokenizer is not None
                     ids = CharacterIds(self.tokenizer)
-                    self._prepared = Snapshot(model), Examiner(self._runtime(model, ids, adapted), ids), not adapted
-                yield self._prepared[1:]
+                    self._prepared = Snapshot(model), Examiner(self._runtime(model, ids), ids), signature(model)
+                _, examiner, current = self._prepared
+                calibration = model.config.calibration or {}
+                yield examiner, calibration if is_for(calibration, current) else {}
         finally:
             for module in training:
                 module.training = True
@@ -143,11 +145,12 @@ class TextCorrectionPipeline(Pipeline):
         model: Any = self.model
         return model.get_base_model() if hasattr(model, "get_base_model") else model
 
-    def _runtime(self, model: PlomeForMaskedLM, ids: CharacterIds, adapted: bool) -> Runtime:
+    def _runtime(self, model: PlomeForMaskedLM, ids: CharacterIds) -> Runtime:
         if not self._automatic_precision or model.dtype != torch.float32:
             return Runtime(model)
         if model.device.type != "cpu":
             return Runtime(model, half=model.device.type == "cuda")
+        adapted = any(hasattr(module, "base_layer") for module in model.modules())
         plain = type(model).encode is PlomeForMaskedLM.encode and model.config.hidden_act == "gelu" and not adapted
         suits = plain and model.config.hidden_size >= _MIN_INT8_WIDTH
         return Int8Runtime(model, ids) if suits and quantization.supported() else Runtime(model)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import torch
 from torch import nn
-from torch.nn import functional
 
 State = Mapping[str, torch.Tensor]
 
@@ -73,7 +72,8 @@ class _Product(nn.Module):
         return torch.ops.onednn.qlinear_pointwise.default(quantized, 1.0, zero_point, *self._weights, *output)
 
     def quantize(self, inputs: torch.Tensor) -> torch.Tensor:
-        return torch.addcmul(self.state["offset"], inputs, self.state["factor"]).clamp_(0, 255).to(torch.uint8)
+        scaled = torch.addcmul(self.state["offset"], inputs, self.state["factor"]).clamp_(0, 255)
+        return scaled.int().byte()  # Twice as fast as converting in one step.
 
 
 class Int8Linear(_Product):
@@ -89,10 +89,10 @@ class Int8Up(_Product):
     def __init__(self, state: State, down: State) -> None:
         super().__init__(state)
         self._output: tuple[object, ...] = (down["step"].item(), int(down["zero_point"]), None, "gelu", [], "none")
-        self._loud = (down["loud_up"], down["loud_bias"])
+        self._loud = (torch.ops.mkldnn._reorder_linear_weight(down["loud_up"]), down["loud_bias"])
 
     def forward(self, inputs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        loud = functional.gelu(functional.linear(inputs, *self._loud))
+        loud = torch.ops.mkldnn._linear_pointwise.default(inputs, *self._loud, "gelu", [], "none")
         return self.multiply(self.quantize(inputs), _MIDDLE, *self._output), loud
 
 

@@ -1,13 +1,17 @@
 """Runs the network on sentences, in the model's own precision or in half precision on a GPU."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import NamedTuple, TypeVar
 
 import torch
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from plome_hf.correction.workers import run_all
 from plome_hf.models.modeling_plome import IMPOSSIBLE, PlomeForMaskedLM
+
+Result = TypeVar("Result")
 
 
 class Query(NamedTuple):
@@ -32,20 +36,28 @@ class Runtime:
         self.model = model
         self.device = model.device
         self.half = half
-        self.batch_tokens = 1024 if self.device.type == "cpu" else 16384
+        self.batch_tokens = 768 if self.device.type == "cpu" else 16384
         self._classes: dict[int, torch.Tensor] = {}
         self._head: tuple[torch.Tensor, torch.Tensor] | None = None
 
-    def run(self, queries: Sequence[Query], batch_size: int | None = None) -> Iterator[Batch]:
-        starts = [0]
-        for query in queries:
-            starts.append(starts[-1] + len(query.positions))
+    def run(
+        self, queries: Sequence[Query], use: Callable[[Batch], Result], batch_size: int | None = None
+    ) -> list[Result]:
+        """What `use` makes of each batch. On a CPU it is called from several threads."""
+        starts = [0, *accumulate(len(query.positions) for query in queries)]
         order = sorted(range(len(queries)), key=lambda index: -len(queries[index].ids))
+        batches = []
         while order:
             size = batch_size or max(self.batch_tokens // len(queries[order[0]].ids), 1)
-            chosen, order = order[:size], order[size:]
+            batches.append(order[:size])
+            del order[:size]
+
+        def work(chosen: list[int]) -> Result:
             places = [place for index in chosen for place in range(starts[index], starts[index + 1])]
-            yield Batch(torch.tensor(places, device=self.device), *self.predict([queries[index] for index in chosen]))
+            predicted = self.predict([queries[index] for index in chosen])
+            return use(Batch(torch.tensor(places, device=self.device), *predicted))
+
+        return run_all(work, batches) if self.device.type == "cpu" else list(map(work, batches))
 
     def predict(self, queries: list[Query]) -> tuple[torch.Tensor, torch.Tensor]:
         """Gives the head's features (positions, hidden) and raw logits (positions, candidates)."""

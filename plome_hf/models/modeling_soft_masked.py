@@ -114,14 +114,14 @@ class SoftMaskedForMaskedLM(PlomeForMaskedLM):
         )
 
     def _detect(self, input_ids: torch.Tensor, embedded: torch.Tensor, positions: torch.Tensor) -> Detection:
-        real = input_ids != self.config.pad_token_id
+        real = input_ids.ne(self.config.pad_token_id or 0)
         sentence = (positions[real] == 0).cumsum(0)
         lengths = sentence.unique_consecutive(return_counts=True)[1]
         emissions = self.detector(embedded[real], lengths.tolist())
         mask = torch.arange(emissions.shape[1], device=real.device) < lengths[:, None]
         tags = self.detector.crf.best_path(emissions, mask)
         # A [MASK] asks for a prediction, whatever the detector thinks.
-        asked = torch.zeros_like(mask).masked_scatter(mask, input_ids[real] == self.config.mask_token_id)
+        asked = torch.zeros_like(mask).masked_scatter(mask, input_ids[real].eq(self.config.mask_token_id or IGNORED))
         suspect = ((tags != RIGHT) | asked).any(1, keepdim=True).expand_as(mask)
         return Detection(
             real,

@@ -12,8 +12,8 @@ _CONTEXT = 16  # characters shown on each side of a forced cut
 _ENOUGH = 40  # characters beyond which another sentence adds cost but little context
 _LINE = re.compile("[^\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]+")
 _SENTENCE_END = re.compile(f"(?:[。｡！？!?；]|(?<=[{HAN}])[.．](?![0-9A-Za-z]))[。｡！？!?.”’」』）)》】\"']*")
-_LONG_RUN = re.compile(f"[^{HAN}]{{17,}}")
-_RUN_END = 8  # characters kept at each end of a long run
+_LONG_RUN = re.compile(f"[^{HAN}]{{11,}}")
+_RUN_END = 5  # characters kept at each end of a long run
 _VARIANT = re.compile(f"[{HAN}][\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from plome_hf.correction.calibration import fit, probabilities
+from plome_hf.correction.calibration import fit, probabilities, signature
 from plome_hf.correction.decoding import unsure_rows
 from plome_hf.correction.pipeline import TextCorrectionPipeline
 
@@ -43,5 +43,5 @@ def calibrate(
         with corrector.examining() as (examiner, _):
             examiner.second_pass(pieces, evidence, unsure, None)
         calibration["verified"] = fit(evidence[unsure], answers[unsure], True, weights[unsure])
-    examiner.model.config.calibration = calibration
+    examiner.model.config.calibration = calibration | {"signature": signature(examiner.model)}
     return True

@@ -21,7 +21,9 @@ def load_start(
     """
     model, tokenizer = _load(name, settings)
     wanted = ARCHITECTURES[architecture] if architecture else type(model)
-    additions = {"use_detection_head": True} if detection_head and not model.config.use_detection_head else {}
+    additions: dict[str, Any] = (
+        {"use_detection_head": True} if detection_head and not model.config.use_detection_head else {}
+    )
     if not model.config.use_pinyin_head and not model.config.pinyin_from_characters:
         additions["use_pinyin_head"] = True  # The authors' release has none. Like their code, fine-tuning adds one.
     if wanted is type(model) and not additions:

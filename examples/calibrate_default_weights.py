@@ -20,6 +20,8 @@ MIXTURE = {
     "nlpcc2023": (1000, 1.0),
     "clean": (2200, 1.5),
 }
+# The lowest, in steps of 0.05, at which no more than 1.5% of the "clean" dev lines change.
+THRESHOLD = 0.55
 
 
 def main() -> None:
@@ -35,7 +37,7 @@ def main() -> None:
     if not calibrate(corrector, [pair for pair, _ in rows], [weight for _, weight in rows]):
         raise SystemExit("The dev sets gave too few doubtful positions to fit.")
     path = args.model / "config.json"
-    config = json.loads(path.read_text("utf-8")) | {"calibration": model.config.calibration}
+    config = json.loads(path.read_text("utf-8")) | {"calibration": model.config.calibration, "threshold": THRESHOLD}
     path.write_text(json.dumps(config, indent=2, sort_keys=True) + "\n", "utf-8")
 
 

@@ -3,8 +3,11 @@
 import argparse
 import subprocess
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import snapshot_download
 from pycorrector import MacBertCorrector
@@ -15,10 +18,16 @@ from plome_hf.pretrained.delta import BERT, BERT_REVISION
 LINE = "请准时参家会议。"
 
 
+def attempt(correct: Callable[[Any], object], inputs: object) -> None:
+    """The peer raises on some sentences with digits or Latin words, after running its model. That counts as done."""
+    with suppress(IndexError):
+        correct(inputs)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", nargs="+", type=Path, help="pair files, whose sources are sampled")
-    parser.add_argument("--sentences", type=int, default=192, help="in bulk; a third as many are run one at a time")
+    parser.add_argument("--sentences", type=int, default=256, help="in bulk; a third as many are run one at a time")
     parser.add_argument("--rounds", type=int, default=2, help="the contenders alternate, and the best time counts")
     args = parser.parse_args()
 
@@ -29,8 +38,11 @@ def main() -> None:
     folder = snapshot_download(BERT, revision=BERT_REVISION, allow_patterns=["*.json", "*.txt", "*.safetensors"])
     peer, ours = MacBertCorrector(folder), load_corrector()
     contenders = {
-        "pycorrector, bulk": (peer.correct_batch, bulk),
-        "pycorrector, one at a time": (lambda texts: [peer.correct(text) for text in texts], singles),
+        "pycorrector, bulk": (
+            lambda texts: [attempt(peer.correct_batch, texts[i : i + 32]) for i in range(0, len(texts), 32)],
+            bulk,
+        ),
+        "pycorrector, one at a time": (lambda texts: [attempt(peer.correct, text) for text in texts], singles),
         "plome, bulk": (ours, bulk),
         "plome, bulk, verify=False": (partial(ours, verify=False), bulk),
         "plome, one at a time": (lambda texts: [ours(text) for text in texts], singles),

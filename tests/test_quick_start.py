@@ -33,5 +33,5 @@ def test_it_runs_and_shows_what_it_says(notebook, tmp_path):
     sounds, shapes = ([label.text for label in picture.findall("{*}text")] for picture in pictures)
     assert (sounds[0], shapes[0]) == ("ding", "锭")
     assert len(set(sounds)) == len(set(shapes)) == 31
-    assert sum(sound.endswith("ing") for sound in sounds[1:11]) > 5
+    assert all(sound.startswith("d") or sound.endswith("ng") for sound in sounds[1:11])
     assert sum(tables.strokes(shape).endswith(tables.strokes("定")) for shape in shapes[1:6]) >= 3

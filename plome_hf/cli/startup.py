@@ -1,20 +1,25 @@
-"""Lets Ctrl-C end the `plome` command quietly while the package is still being imported, before `main` can catch it.
+"""Eases the seconds in which the `plome` command imports the package. In any other program this does nothing.
 
-In any other program this does nothing.
+Ctrl-C ends it quietly, though `main` cannot catch that yet, and the garbage collector does not keep scanning modules.
 """
 
+import gc
 import signal
 import sys
 from pathlib import Path
 
-_STARTING = Path(sys.argv[0] if sys.argv else "").name in ("plome", "plome.exe") and (
-    signal.getsignal(signal.SIGINT) is signal.default_int_handler
-)
-if _STARTING:
+_IS_COMMAND = Path(sys.argv[0] if sys.argv else "").name in ("plome", "plome.exe")
+_QUIET = _IS_COMMAND and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+if _IS_COMMAND:
+    gc.disable()
+if _QUIET:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def finish() -> None:
     """From here on Ctrl-C raises again, so that drafts are cleaned up."""
-    if _STARTING:
+    if _IS_COMMAND:
+        gc.freeze()
+        gc.enable()
+    if _QUIET:
         signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -53,6 +53,7 @@ def main() -> None:
     collator = plome_hf.DataCollatorForRealisticErrors(
         tokenizer, observed=learners, error_rate=0.04, mask_probability=0.0, pad_to_multiple_of=128
     )
+    earlier = plome.config.calibration
     model = plome_hf.add_lora(plome)
     trainer = Trainer(
         model,
@@ -77,7 +78,9 @@ def main() -> None:
     trainer.train()
 
     trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False).merge_and_unload()
-    plome_hf.calibrate(plome_hf.TextCorrectionPipeline(plome, tokenizer), [(r["source"], r["target"]) for r in dev])
+    plome_hf.calibrate(
+        plome_hf.TextCorrectionPipeline(plome, tokenizer), [(r["source"], r["target"]) for r in dev], earlier=earlier
+    )
     plome.save_pretrained(args.output)
     tokenizer.save_pretrained(args.output)
 

@@ -73,4 +73,6 @@ def run(args: argparse.Namespace) -> int:
     description = f"It was trained on {len(examples):,} clean sentences with {args.masking} masking"
     description += "".join(f", without {part}" for part in args.without) + "."
     detection_head = args.masking == "masc" and "detection" not in args.without
-    return train_and_save(args, examples, make_collator, held_out, description, detection_head)
+    return train_and_save(
+        args, examples, make_collator, held_out, description, synthetic=True, detection_head=detection_head
+    )

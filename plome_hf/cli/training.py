@@ -19,6 +19,8 @@ from plome_hf.training.refitting import calibrate
 from plome_hf.training.run import Settings, train
 from plome_hf.training.starting import ARCHITECTURES, load_start
 
+SYNTHETIC_IMPORTANCE = 0.02
+
 MakeCollator = Callable[[PlomeForMaskedLM, PreTrainedTokenizerBase], DataCollatorForCorrection]
 
 
@@ -46,9 +48,11 @@ def train_and_save(
     make_collator: MakeCollator,
     held_out: Callable[[PreTrainedTokenizerBase], Sequence[tuple[str, str]]],
     description: str,
+    *,
+    synthetic: bool = False,
     detection_head: bool = False,
 ) -> int:
-    """`held_out` gives the pairs on which to refit the verifying pass."""
+    """`held_out` gives the pairs on which to refit the verifying pass, and `synthetic` says whether they are."""
     settings = Settings(**{field.name: getattr(args, field.name) for field in fields(Settings)})
     digest = xxhash.xxh3_64(ascii((args.model, args.config, args.architecture, settings, description)).encode())
     for example in examples:
@@ -57,6 +61,7 @@ def train_and_save(
 
     set_seed(args.seed)
     model, tokenizer = load_start(args.model, args.config, args.architecture, detection_head)
+    earlier = model.config.calibration
     if checkpoint := folder.last_checkpoint():
         print(f"plome: resuming from {checkpoint}", file=sys.stderr)
     trained = train(model, examples, make_collator(model, tokenizer), settings, folder.checkpoints, checkpoint)
@@ -65,7 +70,9 @@ def train_and_save(
     # Merging an adapter leaves BERT's own weights marked as frozen.
     trained.requires_grad_(True)
     pairs = held_out(tokenizer)
-    calibrated = bool(pairs) and calibrate(TextCorrectionPipeline(trained, tokenizer), pairs)
+    # Synthetic errors say little about how people err, so they only nudge a calibration that was fitted on real ones.
+    importance = [SYNTHETIC_IMPORTANCE if earlier and synthetic else 1.0] * len(pairs)
+    calibrated = bool(pairs) and calibrate(TextCorrectionPipeline(trained, tokenizer), pairs, importance, earlier)
     folder.finish(trained, tokenizer, f"It started from `{Path(args.model).name}`. {description}")
     state = "recalibrated" if calibrated else "the model's own, with no verifying pass (too little was held out)"
     print(f"plome: saved {args.output}; its scores are {state}.", file=sys.stderr)

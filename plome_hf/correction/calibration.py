@@ -70,8 +70,15 @@ def probabilities(evidence: Evidence, weights: Mapping[str, float]) -> torch.Ten
     return _with_keep(logits, evidence).softmax(1)[:, 1:]
 
 
-def fit(evidence: Evidence, answers: torch.Tensor, verified: bool, importance: torch.Tensor) -> dict[str, float]:
-    """Maximum likelihood, drawn gently toward the model's own probabilities so that little data does little harm.
+def fit(
+    evidence: Evidence,
+    answers: torch.Tensor,
+    verified: bool,
+    importance: torch.Tensor,
+    earlier: Mapping[str, float] | None,
+) -> dict[str, float]:
+    """Maximum likelihood, drawn toward `earlier` weights, or the model's own probabilities, so that
+    little data does little harm.
 
     Args:
         answers: (doubts,) the right token at each position. Where it is no candidate, "keep" is the best answer.
@@ -80,14 +87,15 @@ def fit(evidence: Evidence, answers: torch.Tensor, verified: bool, importance: t
     named = features(evidence, verified)
     table = torch.stack(list(named.values()), -1).clamp(min=-100).double()
     targets = functional.pad(evidence.candidates == answers[:, None], (1, 0)).long().argmax(1)
-    prior = table.new_tensor([float(name == "character_margin") for name in named])
+    prior = table.new_tensor([(earlier or {"character_margin": 1.0}).get(name, 0.0) for name in named])
+    pull = 10 if earlier else 1
     weights = prior.clone().requires_grad_()
     optimizer = torch.optim.LBFGS([weights], max_iter=300, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
         optimizer.zero_grad()
         losses = functional.cross_entropy(_with_keep(table @ weights, evidence), targets, reduction="none")
-        total = (losses.clamp(max=50) * importance).sum() + (weights - prior).square().sum()
+        total = (losses.clamp(max=50) * importance).sum() + pull * (weights - prior).square().sum()
         total.backward()
         return total
 

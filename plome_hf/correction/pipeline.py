@@ -73,7 +73,7 @@ class TextCorrectionPipeline(Pipeline):
                 "To start one from BERT, use plome_hf.from_bert or `plome pretrain --model`."
             )
         if not self._automatic_precision:
-            model.to(dtype)
+            model.to(getattr(torch, dtype) if isinstance(dtype, str) else dtype)
         self._forward_params |= self._sanitize_parameters(batch_size=self._batch_size)[1]
         _survive_forks()
         self._glossary = self._postprocess_params

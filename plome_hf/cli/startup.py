@@ -4,6 +4,7 @@ Ctrl-C ends it quietly, though `main` cannot catch that yet, and the garbage col
 """
 
 import gc
+import os
 import signal
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ _IS_COMMAND = Path(sys.argv[0] if sys.argv else "").name in ("plome", "plome.exe
 _QUIET = _IS_COMMAND and signal.getsignal(signal.SIGINT) is signal.default_int_handler
 if _IS_COMMAND:
     gc.disable()
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # It is read on import.
 if _QUIET:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 

@@ -47,14 +47,13 @@ def export_onnx(model: PlomeForMaskedLM, path: Path) -> None:
     """Writes a float32 graph from `input_ids` and `attention_mask`, of any batch size and length, to `logits`."""
     model.set_attn_implementation("eager")
     example = (torch.zeros(2, 8, dtype=torch.long), torch.ones(2, 8, dtype=torch.long))
-    shape = {0: "batch", 1: "length"}
     torch.onnx.export(
         _Graph(model.float()).eval(),
         example,
         path,
         input_names=["input_ids", "attention_mask"],
         output_names=["logits"],
-        dynamic_shapes=(shape, shape),
+        dynamic_shapes=({0: "batch", 1: "length"}, dict.fromkeys((0, 1), torch.export.Dim.DYNAMIC)),
         external_data=False,
         verbose=False,
     )

@@ -2,11 +2,14 @@
 
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 import xxhash
+from huggingface_hub import constants
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from transformers import BertForMaskedLM
@@ -30,7 +33,8 @@ def assembled(folder: Path, **hub_options: Any) -> Path:
 
     def build(draft: Path) -> None:
         try:
-            bert = load_bert(local) if local else load_bert(BERT, revision=BERT_REVISION, **hub_options)
+            with _without_telemetry():
+                bert = load_bert(local) if local else load_bert(BERT, revision=BERT_REVISION, **hub_options)
         except OSError as error:
             raise OSError(
                 f"PLOME's weights are built on {BERT} (412 MB), which could not be loaded from "
@@ -49,6 +53,16 @@ def assembled(folder: Path, **hub_options: Any) -> Path:
     cache_dir = hub_options.get("cache_dir")
     message = f"building the model from {BERT}, which is done once."
     return cached_folder("models", digest.hexdigest(), message, build, Path(cache_dir) if cache_dir else None)
+
+
+@contextmanager
+def _without_telemetry() -> Iterator[None]:
+    """The hub's client describes its caller's environment with each request. This download is ours, so it does not."""
+    before, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
+    try:
+        yield
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY = before
 
 
 def merge(bert: dict[str, torch.Tensor], delta: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:

@@ -18,10 +18,11 @@ from plome_hf.pretrained.delta import BERT, BERT_REVISION
 LINE = "请准时参家会议。"
 
 
-def attempt(correct: Callable[[Any], object], inputs: object) -> None:
+def attempt(correct: Callable[[Any], object], inputs: object) -> object:
     """The peer raises on some sentences with digits or Latin words, after running its model. That counts as done."""
     with suppress(IndexError):
-        correct(inputs)
+        return correct(inputs)
+    return None
 
 
 def main() -> None:
@@ -37,7 +38,7 @@ def main() -> None:
     # BERT has MacBERT's architecture, and so its cost.
     folder = snapshot_download(BERT, revision=BERT_REVISION, allow_patterns=["*.json", "*.txt", "*.safetensors"])
     peer, ours = MacBertCorrector(folder), load_corrector()
-    contenders = {
+    contenders: dict[str, tuple[Callable[[list[str]], object], list[str]]] = {
         "pycorrector, bulk": (
             lambda texts: [attempt(peer.correct_batch, texts[i : i + 32]) for i in range(0, len(texts), 32)],
             bulk,

@@ -78,7 +78,8 @@ class Examiner:
             torch.tensor([ids.han[char] for char in group if char in ids.han], dtype=torch.long, device=device)
             for group in (_PRONOUNS, _PARTICLES, ids.han)
         )
-        self._meanings = self.model.meanings()
+        self._embeddings = self.model.bert.embeddings.word_embeddings.weight
+        self._centre = self.model.mean_embedding()
         scripts = self.model.similarity.scripts
         leanings = (scripts == similarity.TRADITIONAL).long() - (scripts == similarity.SIMPLIFIED).long()
         self._leanings: list[int] = leanings.tolist()
@@ -173,7 +174,9 @@ class Examiner:
             classes=classes[doubts].gather(1, columns),
             pronoun=torch.isin(candidates, self._pronouns) & torch.isin(written, self._pronouns),
             particle=torch.isin(candidates, self._particles) & torch.isin(written, self._particles),
-            meaning=(self._meanings[candidates] * self._meanings[written]).sum(-1),
+            meaning=torch.cosine_similarity(
+                *(self._embeddings[ids] - self._centre for ids in (candidates, written)), -1
+            ),
             usage=usage[:, 1:],
             usage_written=usage[:, 0],
             surroundings=margin.new_tensor(_surroundings(pieces, places, character_margin.logsumexp(1).sigmoid())),

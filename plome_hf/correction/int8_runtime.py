@@ -45,7 +45,8 @@ class Int8Runtime(Runtime):
         for name, tensor in load_file(folder / "int8.safetensors").items():
             states[name.rpartition(".")[0]][name.rpartition(".")[2]] = tensor
 
-        self._embeddings = states["embeddings"]["weight"]
+        # A mapping of its own, of which only the rows in use are ever read in.
+        self._embeddings = load_file(folder / "int8.safetensors")["embeddings.weight"]
         self._decoder = Int8Linear(states["decoder"])
         self._transform: nn.Module = nn.Identity()
         if model.config.head_transform:

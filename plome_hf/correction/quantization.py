@@ -63,9 +63,15 @@ def _round_weights(weight: torch.Tensor, bias: torch.Tensor, mean_input: torch.T
 class _Product(nn.Module):
     def __init__(self, state: State) -> None:
         super().__init__()
-        self.state = {name: tensor for name, tensor in state.items() if name != "weight"}
+        # Copies, so that nothing keeps the file that `state` is mapped from in memory.
+        self.state = {name: tensor.clone() for name, tensor in state.items() if name != "weight"}
         packed = torch.ops.onednn.qlinear_prepack(state["weight"], None)
-        self._weights = (packed, state["scale"], torch.zeros(len(state["scale"]), dtype=torch.int32), state["bias"])
+        self._weights = (
+            packed,
+            self.state["scale"],
+            torch.zeros(len(state["scale"]), dtype=torch.int32),
+            self.state["bias"],
+        )
 
     def multiply(self, quantized: torch.Tensor, zero_point: int, *output: object) -> torch.Tensor:
         """`output` is the result's step, zero point and dtype, then oneDNN's activation, its arguments and form."""
@@ -89,7 +95,7 @@ class Int8Up(_Product):
     def __init__(self, state: State, down: State) -> None:
         super().__init__(state)
         self._output: tuple[object, ...] = (down["step"].item(), int(down["zero_point"]), None, "gelu", [], "none")
-        self._loud = (torch.ops.mkldnn._reorder_linear_weight(down["loud_up"]), down["loud_bias"])
+        self._loud = (torch.ops.mkldnn._reorder_linear_weight(down["loud_up"]), down["loud_bias"].clone())
 
     def forward(self, inputs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         loud = torch.ops.mkldnn._linear_pointwise.default(inputs, *self._loud, "gelu", [], "none")

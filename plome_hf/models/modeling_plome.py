@@ -156,8 +156,11 @@ class PlomeForMaskedLM(BertPreTrainedModel):
 
     def meanings(self) -> torch.Tensor:
         """(vocabulary, hidden) unit vectors, whose products tell how alike two characters are in use."""
-        embeddings = self.bert.embeddings.word_embeddings.weight.detach().float()
-        return functional.normalize(embeddings - embeddings[self.candidate_ids].mean(0))
+        return functional.normalize(self.bert.embeddings.word_embeddings.weight.detach() - self.mean_embedding())
+
+    def mean_embedding(self) -> torch.Tensor:
+        """(hidden,): what the candidates' embeddings have in common."""
+        return self.bert.embeddings.word_embeddings.weight.detach()[self.candidate_ids].float().mean(0)
 
     def candidate_head(self) -> tuple[torch.Tensor, torch.Tensor]:
         """The character head's weight (candidates, hidden) and bias (candidates,)."""

@@ -175,7 +175,7 @@ class Examiner:
             pronoun=torch.isin(candidates, self._pronouns) & torch.isin(written, self._pronouns),
             particle=torch.isin(candidates, self._particles) & torch.isin(written, self._particles),
             meaning=torch.cosine_similarity(
-                *(self._embeddings[ids] - self._centre for ids in (candidates, written)), -1
+                self._embeddings[candidates] - self._centre, self._embeddings[written] - self._centre, -1
             ),
             usage=usage[:, 1:],
             usage_written=usage[:, 0],

@@ -44,11 +44,14 @@ def train(name: str, args: argparse.Namespace) -> Path:
     system = SYSTEMS[name]
     start = ["--model", args.bert, "--config", json.dumps(system.config), "--architecture", system.architecture]
     steps = args.pretrain_steps + args.train_steps
+    options = ["--compile"] if args.compile else []
     if system.masking:
         folder = args.output / f"{name}-pretrained"
-        run(folder, "pretrain", *args.text, *start, "--masking", system.masking, "--max-steps", args.pretrain_steps)
+        start += [*options, "--masking", system.masking]
+        run(folder, "pretrain", *args.text, *start, "--max-steps", args.pretrain_steps)
         start, steps = ["--model", folder], args.train_steps
-    run(args.output / name, "train", *args.train, *start, "--pairs-only", "--dev", args.dev, "--max-steps", steps)
+    options += ["--dev", args.dev] if name == "plome" else []
+    run(args.output / name, "train", *args.train, *start, *options, "--pairs-only", "--max-steps", steps)
     return args.output / name
 
 
@@ -85,8 +88,9 @@ def main() -> None:
     add("--output", type=Path, required=True)
     add("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
     add("--bert", default=BERT)
-    add("--pretrain-steps", type=int, default=900)
-    add("--train-steps", type=int, default=600)
+    add("--pretrain-steps", type=int, default=600)
+    add("--train-steps", type=int, default=900)
+    add("--compile", action="store_true", help="as in plome train")
     add("--rows", type=int, help="score only each file's first rows")
     args = parser.parse_args()
 

@@ -11,7 +11,7 @@ from transformers.trainer_utils import get_last_checkpoint
 
 from examples.default_data import HELD_OUT, corpus_sample, labelled_pairs
 from plome_hf.pretrained.from_bert import from_bert
-from plome_hf.training.acceleration import accelerate
+from plome_hf.training.acceleration import accelerated
 from plome_hf.training.collators import DataCollatorForRealisticErrors, Example
 from plome_hf.training.lora import add_lora
 from plome_hf.training.packing import pack
@@ -76,9 +76,9 @@ def main() -> None:
         seed=args.seed,
     )
     print(f"{len(rows) // batch_size} steps of {batch_size * ROW_LENGTH} tokens", flush=True)
-    accelerate(plome, collator(rows[:batch_size]))
     trainer = Trainer(model, arguments, data_collator=collator, train_dataset=rows)
-    trainer.train(resume_from_checkpoint=get_last_checkpoint(args.output))
+    with accelerated(plome, collator(rows[:batch_size])):
+        trainer.train(resume_from_checkpoint=get_last_checkpoint(args.output))
     trainer.save_model()
 
 

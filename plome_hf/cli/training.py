@@ -38,6 +38,7 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
     add("--learning-rate", type=positive(float), help="(default: 4e-4 with LoRA, 4e-5 with all weights)")
     add("--lora-rank", type=positive(int), default=Settings.lora_rank, help="(default: %(default)s)")
     add("--all-weights", dest="lora_rank", action="store_const", const=0, help="train every weight, without LoRA")
+    add("--compile", action="store_true", help="train faster on a CPU, in int8; needs a C++ compiler")
     add("--save-steps", type=positive(int), default=Settings.save_steps, help="between checkpoints (default: 100)")
     add("--seed", type=int, default=Settings.seed)
 

@@ -1,5 +1,7 @@
 """Faster LoRA training on a CPU: the frozen matrices multiply in int8, and each layer is compiled."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -53,8 +55,9 @@ class FrozenInt8Linear(nn.Module):
         return _Int8Product.apply(inputs.flatten(0, -2), self).unflatten(0, inputs.shape[:-1])
 
 
-def accelerate(model: PlomeForMaskedLM, batch: dict[str, torch.Tensor]) -> None:
-    """Speeds up a model that has LoRA layers, in place. `batch` is typical input. Compiling needs a C++ compiler."""
+@contextmanager
+def accelerated(model: PlomeForMaskedLM, batch: dict[str, torch.Tensor]) -> Iterator[None]:
+    """Speeds up a model that has LoRA layers, for batches of the shape of `batch`. Compiling needs a C++ compiler."""
     layers: list[Any] = [module for module in model.bert.modules() if isinstance(module, LoraLayer)]
     ranges = {}
 
@@ -63,10 +66,18 @@ def accelerate(model: PlomeForMaskedLM, batch: dict[str, torch.Tensor]) -> None:
 
     hooks = [layer.register_forward_pre_hook(record) for layer in layers]
     with torch.no_grad():
-        model(**batch)
+        model.train()(**batch)
+    originals = [layer.base_layer for layer in layers]
     for layer, hook in zip(layers, hooks, strict=True):
         hook.remove()
         layer.base_layer = FrozenInt8Linear(layer.base_layer, ranges[layer])
         layer.cast_input_dtype_enabled = False
     for block in model.bert.encoder.layer:
-        block.compile(dynamic=False)
+        block.forward = torch.compile(block.forward, dynamic=False)
+    try:
+        yield
+    finally:
+        for block in model.bert.encoder.layer:
+            del block.forward
+        for layer, original in zip(layers, originals, strict=True):
+            layer.base_layer, layer.cast_input_dtype_enabled = original, True

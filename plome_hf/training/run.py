@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -29,6 +30,7 @@ class Settings:
     lora_rank: int = 32
     save_steps: int = 100
     seed: int = 0
+    compile: bool = False
 
 
 class _Schedule(torch.utils.data.Dataset[list[Example]]):
@@ -64,6 +66,8 @@ def train(
     steps = settings.max_steps or math.ceil(settings.epochs * len(rows) / settings.batch_size)
     on_cpu = not torch.accelerator.is_available()
     cpu = torch.cpu.get_capabilities()
+    if settings.compile and not (on_cpu and cpu.get("avx512_bf16") and settings.lora_rank):
+        raise ValueError("--compile is for LoRA on a CPU with AVX-512 bf16; leave it out here.")
     arguments = TrainingArguments(
         str(checkpoints),
         max_steps=steps,
@@ -97,7 +101,13 @@ def train(
     adapted = add_lora(model, settings.lora_rank) if settings.lora_rank else None
     schedule = _Schedule(rows, steps * settings.batch_size, settings.seed)
     trainer = Trainer(adapted or model, arguments, data_collator=collator, train_dataset=schedule)
-    trainer.train(resume_from_checkpoint=resume_from)
+    with ExitStack() as stack:
+        if settings.compile:
+            from plome_hf.training.acceleration import accelerated  # It imports PEFT, which is slow.
+
+            collator.pad_to_multiple_of = ROW_LENGTH
+            stack.enter_context(accelerated(model, collator([schedule[row] for row in range(settings.batch_size)])))
+        trainer.train(resume_from_checkpoint=resume_from)
     trainer.accelerator.wait_for_everyone()
     if not trainer.is_world_process_zero():
         return None

@@ -27,7 +27,9 @@ THRESHOLD = 0.55
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--model", type=Path, default=SHIPPED, help="the folder whose config.json is rewritten")
+    parser.add_argument(
+        "--model", type=Path, default=SHIPPED["plome"], help="the folder whose config.json is rewritten"
+    )
     args = parser.parse_args()
 
     sets = dev_sets(args.data)

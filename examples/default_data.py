@@ -60,6 +60,13 @@ def labelled_pairs(data: Path, name: str, held_out: bool = False) -> list[tuple[
     ]
 
 
+def grammar_pairs(data: Path, held_out: bool = False) -> list[tuple[str, str]]:
+    """GrammarGPT's pairs, each with its target as a clean one. Every tenth is held out."""
+    rows = list(read_pairs(data / "pairs" / "grammargpt" / "train.tsv"))
+    chosen = [row for number, row in enumerate(rows) if (number % 10 == 0) == held_out]
+    return [(text, targets[0]) for source, targets in chosen for text in (source, targets[0])]
+
+
 def held_out_lines(data: Path) -> list[str]:
     """Corpus lines that no stage trains on, shuffled. The first 2,000 are for reporting, the rest for calibration."""
     lines = [line for line in read_lines(*sorted(data.glob("corpus/*.txt.xz"))) if is_held_out(line)]

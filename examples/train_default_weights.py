@@ -4,24 +4,27 @@ import argparse
 import random
 from pathlib import Path
 
-from peft import set_peft_model_state_dict
+from peft import get_peft_model_state_dict, set_peft_model_state_dict
 from safetensors.torch import load_file
 from transformers import Trainer, TrainingArguments, set_seed
 from transformers.trainer_utils import get_last_checkpoint
 
-from examples.default_data import HELD_OUT, corpus_sample, labelled_pairs
-from plome_hf.pretrained.from_bert import from_bert
+from examples.default_data import HELD_OUT, corpus_sample, grammar_pairs, labelled_pairs
+from plome_hf.pretrained.delta import BERT
 from plome_hf.training.acceleration import accelerated
 from plome_hf.training.collators import DataCollatorForRealisticErrors, Example
+from plome_hf.training.edit_collator import DataCollatorForEdits
 from plome_hf.training.lora import add_lora
 from plome_hf.training.packing import pack
 from plome_hf.training.run import ROW_LENGTH
+from plome_hf.training.starting import load_start
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--output", required=True)
+    parser.add_argument("--grammar", action="store_true", help="train plome-grammar instead")
     parser.add_argument("--start", help="the delta or adapter weights to continue from (default: BERT alone)")
     parser.add_argument("--characters", type=int, default=3_000_000, help="how much of the corpus to draw")
     parser.add_argument("--pair-epochs", type=int, default=1)
@@ -36,24 +39,24 @@ def main() -> None:
     traditional = [pair for year in (13, 14, 15) for pair in labelled_pairs(args.data, f"sighan{year}_trad")]
     examples: list[Example] = list(corpus_sample(args.data, args.characters, rng))
     for _ in range(args.pair_epochs):
-        examples += [{"source": source, "target": target} for source, target in pairs + rng.sample(traditional, 600)]
+        drawn = pairs + rng.sample(traditional, 600)
+        if args.grammar:  # It starts from weights that know the spelling pairs well.
+            drawn = rng.sample(drawn, len(drawn) // 4) + grammar_pairs(args.data)
+        examples += [{"source": source, "target": target} for source, target in drawn]
     examples += [{"text": target} for _, target in rng.sample(pairs, len(pairs) // 2)]
     rows = pack((e for e in examples if len(e.get("text") or e["source"]) <= ROW_LENGTH - 2), ROW_LENGTH, rng)
 
-    plome, tokenizer = from_bert(
-        "google-bert/bert-base-chinese",
-        hidden_dropout_prob=0.0,
-        attention_probs_dropout_prob=0.0,
-        pinyin_loss_weight=0.1,
-    )
+    settings = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0, "pinyin_loss_weight": 0.1}
+    plome, tokenizer = load_start(BERT, settings, "seq2edit" if args.grammar else "plome")
     plome.set_attn_implementation("eager")  # The fused kernel's backward pass is slow on a CPU.
     model = add_lora(plome)
     if args.start:
         weights = {name.removeprefix("base_model.model."): value for name, value in load_file(args.start).items()}
-        set_peft_model_state_dict(model, {f"base_model.model.{name}": value for name, value in weights.items()})
-    collator = DataCollatorForRealisticErrors(
-        tokenizer, observed=pairs, meanings=plome.meanings(), pad_to_multiple_of=ROW_LENGTH
-    )
+        weights = {f"base_model.model.{name}": value for name, value in weights.items()}
+        set_peft_model_state_dict(model, get_peft_model_state_dict(model) | weights)
+    kind = DataCollatorForEdits if args.grammar else DataCollatorForRealisticErrors
+    collator = kind(tokenizer, observed=pairs, meanings=plome.meanings(), mask_probability=0.05)
+    collator.fix_row_length(ROW_LENGTH)
 
     batch_size = 16
     arguments = TrainingArguments(

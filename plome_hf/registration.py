@@ -1,4 +1,4 @@
-"""Everything that changes transformers: the Auto classes, the "text-correction" task and the name "plome".
+"""Everything that changes transformers: the Auto classes, the "text-correction" task and our models' names.
 
 transformers has no registry of model names. Left alone, it would ask the Hub for a repository called "plome", and load
 a stranger's if there were one. So the few functions that are handed a name first swap ours for the shipped folder.
@@ -15,6 +15,7 @@ from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer, PreTra
 from plome_hf.correction.pipeline import TextCorrectionPipeline
 from plome_hf.models.configuration_plome import PlomeConfig
 from plome_hf.models.modeling_plome import PlomeForMaskedLM
+from plome_hf.models.modeling_seq2edit import Seq2EditForMaskedLM
 from plome_hf.models.modeling_soft_masked import SoftMaskedForMaskedLM
 from plome_hf.pretrained.delta import DELTA, SHIPPED, assembled
 from plome_hf.pretrained.from_bert import fill_tables
@@ -24,7 +25,7 @@ from plome_hf.text.tokens import CharacterIds
 def register() -> None:
     if "text-correction" in pipelines.PIPELINE_REGISTRY.supported_tasks:
         return
-    for model in (PlomeForMaskedLM, SoftMaskedForMaskedLM):
+    for model in (PlomeForMaskedLM, SoftMaskedForMaskedLM, Seq2EditForMaskedLM):
         config = model.config_class
         AutoConfig.register(config.model_type, config)
         AutoModelForMaskedLM.register(config, model)
@@ -49,7 +50,8 @@ def register() -> None:
 
 def _locate(name: Any) -> Any:
     """A local ./plome wins only if it is a model: a Trainer's output folder of that name may not be."""
-    return str(SHIPPED) if name == "plome" and not Path("plome/config.json").is_file() else name
+    is_ours = isinstance(name, str) and name in SHIPPED and not Path(name, "config.json").is_file()
+    return str(SHIPPED[name]) if is_ours else name
 
 
 def _load_by_name(load: Callable[..., Any], name: Any, /, *args: Any, **options: Any) -> Any:
@@ -80,9 +82,12 @@ def _load_model(load: Callable[..., Any], name: Any, output_loading_info: bool =
     model, report = load(checkpoint, output_loading_info=True, **options)
     if checkpoint != place:
         # PEFT saves this as an adapter's base, so it must not be a path in someone's cache.
-        model.name_or_path = model.config.name_or_path = "plome" if Path(place) == SHIPPED else str(place)
+        names = {folder: name for name, folder in SHIPPED.items()}
+        model.name_or_path = model.config.name_or_path = names.get(Path(place), str(place))
     if "syllable_ids" in report["missing_keys"]:
         fill_tables(model, CharacterIds(AutoTokenizer.from_pretrained(place, **_hub_options(options))).han)
+    if "confusion_sets" in report["missing_keys"]:
+        model.start_pointer()
     return (model, report) if output_loading_info else model
 
 

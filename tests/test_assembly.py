@@ -68,7 +68,7 @@ def test_two_processes_build_once_and_the_name_never_reaches_a_hub(delta, tiny_b
     code = """
 import sys, pathlib, plome_hf
 from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer, pipeline
-plome_hf.registration.SHIPPED = pathlib.Path(sys.argv[1])
+plome_hf.registration.SHIPPED["plome"] = pathlib.Path(sys.argv[1])
 assert AutoModelForMaskedLM.from_pretrained("plome").name_or_path == "plome"
 for loader in (AutoConfig, AutoTokenizer, plome_hf.PlomeConfig, plome_hf.PlomeForMaskedLM):
     loader.from_pretrained("plome")
@@ -116,4 +116,4 @@ def test_a_failed_build_leaves_nothing_and_old_builds_go(private_cache):
 
 
 def test_the_shipped_delta_is_small():
-    assert (SHIPPED / DELTA).stat().st_size <= 25_000_000
+    assert all((folder / DELTA).stat().st_size <= 25_000_000 for folder in SHIPPED.values())

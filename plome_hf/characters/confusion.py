@@ -2,9 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 
 from plome_hf.characters import tables
 from plome_hf.characters.sounds import Sound, related_syllables
+
+
+def are_confusable(written: str, meant: str) -> bool:
+    """Whether two characters have the same or a fuzzy sound in some reading, or look alike."""
+    return not _heard_as(written).isdisjoint(tables.syllables(meant)) or written in tables.similar_shapes(meant)
+
+
+@cache
+def _heard_as(character: str) -> frozenset[str]:
+    own = tables.syllables(character)
+    return frozenset(own).union(*(related_syllables(syllable, Sound.FUZZY) for syllable in own))
 
 
 class ConfusionSets:

@@ -34,6 +34,26 @@ def usage(text: str, index: int, characters: Iterable[str]) -> list[tuple[float,
     ]
 
 
+def words_over(text: str, start: int, end: int) -> tuple[float, float]:
+    """The log frequency of the commonest word of two characters, and of three or four, that overlaps a stretch, or that
+    reaches across it if it is empty.
+    """
+    known = _log_frequencies()
+    origin = max(start - _REACH, 0)
+    near = "".join(map(tables.simplified, text[origin : end + _REACH]))
+    short, middle, long = (
+        max(
+            (
+                known.get(near[i : i + size], 0.0)
+                for i in range(max(start - origin - size + 1, 0), min(end - origin, len(near) - size + 1))
+            ),
+            default=0.0,
+        )
+        for size in (2, 3, 4)
+    )
+    return short, max(middle, long)
+
+
 @cache
 def _log_frequencies() -> dict[str, float]:
     return {text: log(1 + int(count) / 10) for text, (count,) in tables.read_table("frequencies").items()}

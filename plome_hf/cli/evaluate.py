@@ -7,17 +7,19 @@ from pathlib import Path
 from statistics import fmean
 
 from plome_hf.cli.corrector import add_corrector_arguments, load_corrector
+from plome_hf.cli.score_tables import Scores, table
+from plome_hf.evaluation.edit_scores import OUTCOMES, edit_scores, m2_scores
 from plome_hf.evaluation.scores import CONVENTIONS, COUNT_KEYS, correction_scores
-from plome_hf.training.pair_files import Pair, pair_paths, read_pairs
-
-Scores = dict[str, float]
-
-_GROUPS = ("sentence_detection", "sentence_correction", "character_detection", "character_correction")
+from plome_hf.models.modeling_seq2edit import Seq2EditForMaskedLM
+from plome_hf.training.pair_files import Pair, is_m2, pair_paths, read_m2, read_pairs
+from plome_hf.training.starting import start_class
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("pairs", nargs="+", type=Path, metavar="PAIRS", help="files of sources and their targets")
-    parser.add_argument("--convention", choices=CONVENTIONS, default="strict", help="how to count (default: strict)")
+    parser.add_argument(
+        "--convention", choices=(*CONVENTIONS, "m2"), help="how to count (default: strict; m2 for grammar)"
+    )
     parser.add_argument("--encoding", default="utf-8", help="encoding of the files read (default: utf-8)")
     parser.add_argument("--format", choices=("table", "json"), default="table", help="how to print (default: table)")
     parser.add_argument("--output", type=Path, metavar="FILE", help="also write every prediction, as JSON Lines")
@@ -28,7 +30,13 @@ def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     # Everything that can be refused is refused before the slow part.
-    files = {str(path): _read(path, args.encoding) for path in pair_paths(args.pairs)}
+    files = {str(path): list(read_pairs(path, encoding=args.encoding)) for path in pair_paths(args.pairs)}
+    annotated = {name: read_m2(name, args.encoding) for name in files if is_m2(Path(name), args.encoding)}
+    convention = args.convention or (
+        "m2" if annotated or start_class(args.model, None) is Seq2EditForMaskedLM else "strict"
+    )
+    if convention != "m2":
+        _check_lengths(files)
     if args.output:
         _check_output(args.output, args.pairs)
     corrector = load_corrector(args)
@@ -40,25 +48,29 @@ def run(args: argparse.Namespace) -> int:
         progress = tqdm(results, desc=name, total=len(pairs), unit=" sentences", leave=False, disable=None)
         predictions[name] = [result["corrected_text"] for result in progress]
         sources, targets = zip(*pairs, strict=True)
-        scores[name] = correction_scores(sources, predictions[name], targets, args.convention)
+        if convention != "m2":
+            scores[name] = correction_scores(sources, predictions[name], targets, convention)
+        elif name in annotated:
+            scores[name] = m2_scores(annotated[name], predictions[name])
+        else:
+            scores[name] = edit_scores(sources, predictions[name], targets)
 
     mean = _mean(list(scores.values())) if len(scores) > 1 else None
     if args.format == "json":
-        report = {"convention": args.convention, "files": scores} | ({"mean": mean} if mean else {})
+        report = {"convention": convention, "files": scores} | ({"mean": mean} if mean else {})
         print(json.dumps(report, ensure_ascii=False, indent=2))
     else:
         rows = [*scores.items(), ("mean", mean)] if mean else [*scores.items()]
-        print("\n\n".join(_table(name, row, args.convention) for name, row in rows))
+        print("\n\n".join(table(name, row, convention) for name, row in rows))
     if args.output:
         _write_predictions(args.output, files, predictions)
     return 0
 
 
-def _read(path: Path, encoding: str) -> list[Pair]:
-    pairs = list(read_pairs(path, encoding=encoding))
-    if not any(len(target) == len(source) for source, targets in pairs for target in targets):
-        raise ValueError(f"{path}: no target is as long as its source; corrections must swap characters one for one.")
-    return pairs
+def _check_lengths(files: dict[str, list[Pair]]) -> None:
+    for name, pairs in files.items():
+        if not any(len(target) == len(source) for source, targets in pairs for target in targets):
+            raise ValueError(f"{name}: no target is as long as its source; score it with --convention m2.")
 
 
 def _check_output(output: Path, inputs: Iterable[Path]) -> None:
@@ -70,24 +82,11 @@ def _check_output(output: Path, inputs: Iterable[Path]) -> None:
 
 def _mean(files: list[Scores]) -> Scores:
     """Each file weighs the same, as in published averages over domains. Counts are summed."""
-    mean = {key: (sum if key in COUNT_KEYS else fmean)([scores[key] for scores in files]) for key in files[0]}
+    shared = [key for key in files[0] if all(key in scores for scores in files)]
+    mean = {key: (sum if key.endswith(COUNT_KEYS + OUTCOMES) else fmean)([s[key] for s in files]) for key in shared}
     # A file with no clean sentence says nothing about false alarms.
     rates = [scores["false_alarm_rate"] for scores in files if scores["clean_sentences"]]
     return mean | {"false_alarm_rate": fmean(rates) if rates else 0.0}
-
-
-def _table(name: str, scores: Scores, convention: str) -> str:
-    title = f"{name}: {scores['sentences']:,} sentences"
-    if scores["skipped"]:
-        title += f", and {scores['skipped']:,} of unequal length left out"
-    lines = [title, f"  {f'{convention}, %':<22}{'precision':>10}{'recall':>10}{'F1':>10}{'accuracy':>10}"]
-    for group in _GROUPS:
-        keys = [f"{group}_{measure}" for measure in ("precision", "recall", "f1", "accuracy")]
-        figures = "".join(f"{100 * scores[key]:10.1f}" for key in keys if key in scores)
-        lines.append(f"  {group.replace('_', ' '):<22}{figures}")
-    if scores["clean_sentences"]:
-        lines.append(f"  clean sentences changed: {scores['false_alarm_rate']:.1%} of {scores['clean_sentences']:,}")
-    return "\n".join(lines)
 
 
 def _write_predictions(output: Path, files: dict[str, list[Pair]], predictions: dict[str, list[str]]) -> None:

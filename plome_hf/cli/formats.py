@@ -53,7 +53,7 @@ class Report(Format):
             for end in _LINE_END.finditer(record.raw, seen, offset):  # a quoted cell can span lines
                 line, line_start = line + 1, end.end()
             seen = offset
-            original = self._paint(printable(edit["original"]), _RED)
+            original = self._paint(printable(edit["original"]) or '""', _RED)
             corrected = self._paint(printable(edit["corrected"]) or '""', _GREEN)
             notes = f"{edit['kind']}, {edit['score']:.2f}"
             if others := [other for other in edit.get("alternatives", []) if other["corrected"] != edit["corrected"]]:

@@ -30,7 +30,7 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
     add("--overwrite", action="store_true", help="replace the model files in a folder that is not empty")
     add("--model", default="plome", help="a PLOME, or any BERT-shaped Chinese checkpoint (default: plome)")
     add("--architecture", choices=ARCHITECTURES, help="(default: that of --model)")
-    add("--config", type=_json_object, default={}, metavar="JSON", help="PlomeConfig settings, when starting from BERT")
+    add("--config", type=_json_object, default={}, metavar="JSON", help="the config's settings, for a new model")
     add("--encoding", default="utf-8", help="of the input files (default: utf-8)")
     add("--epochs", type=positive(float), default=Settings.epochs, help="(default: %(default)s)")
     add("--max-steps", type=positive(int), help="train for this many steps instead")
@@ -38,6 +38,7 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
     add("--learning-rate", type=positive(float), help="(default: 4e-4 with LoRA, 4e-5 with all weights)")
     add("--lora-rank", type=positive(int), default=Settings.lora_rank, help="(default: %(default)s)")
     add("--all-weights", dest="lora_rank", action="store_const", const=0, help="train every weight, without LoRA")
+    add("--frozen-epochs", type=positive(float), help="first train only the heads, at rate 1e-3")
     add("--compile", action="store_true", help="train faster on a CPU, in int8; needs a C++ compiler")
     add("--save-steps", type=positive(int), default=Settings.save_steps, help="between checkpoints (default: 100)")
     add("--seed", type=int, default=Settings.seed)
@@ -63,9 +64,7 @@ def train_and_save(
     set_seed(args.seed)
     model, tokenizer = load_start(args.model, args.config, args.architecture, detection_head)
     earlier = model.config.calibration
-    if checkpoint := folder.last_checkpoint():
-        print(f"plome: resuming from {checkpoint}", file=sys.stderr)
-    trained = train(model, examples, make_collator(model, tokenizer), settings, folder.checkpoints, checkpoint)
+    trained = train(model, examples, make_collator(model, tokenizer), settings, folder.checkpoints)
     if trained is None:
         return 0
     # Merging an adapter leaves BERT's own weights marked as frozen.

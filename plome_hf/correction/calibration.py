@@ -1,18 +1,24 @@
 """Turns evidence into probabilities: a softmax over "keep" and the candidates, linear in a few named features."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch.nn import functional
 
-from plome_hf.correction.evidence import Evidence
-from plome_hf.models import similarity
 from plome_hf.models.modeling_plome import IMPOSSIBLE, PlomeForMaskedLM
 
-# Without calibration, a score is the model's own probability.
-UNCALIBRATED = {"margin": 1.0}
-_FLOOR = 20.0
+
+class Choices(NamedTuple):
+    """What might be done at each place in doubt.
+
+    Args:
+        features: Each broadcasts to `possible`. Saved models hold weights by these names, so a meaning never changes.
+        possible: (doubts, candidates).
+    """
+
+    features: dict[str, torch.Tensor]
+    possible: torch.Tensor
 
 
 def signature(model: PlomeForMaskedLM) -> list[float]:
@@ -31,77 +37,41 @@ def is_for(calibration: Mapping[str, Any], current: list[float]) -> bool:
     return any(now.allclose(before.to(dtype).float(), 0, 1e-6) for dtype in (torch.float32, torch.half, torch.bfloat16))
 
 
-def features(evidence: Evidence, verified: bool) -> dict[str, torch.Tensor]:
-    """Each is (doubts, candidates). Saved models hold weights by these names, so a meaning must never change."""
-    sound = (evidence.classes // similarity.SHAPES).masked_fill(evidence.classes >= similarity.VARIANT, 0)
-    named = {
-        "bias": torch.ones_like(evidence.margin),
-        "margin": evidence.margin,
-        "character_margin": evidence.character_margin,
-        "share": evidence.character_margin - functional.pad(evidence.character_margin, (1, 0)).logsumexp(1, True),
-        "same_sound": sound >= similarity.OTHER_READING,
-        "same_tone": sound == similarity.SAME_TONE,
-        "other_reading": sound == similarity.OTHER_READING,
-        "fuzzy_sound": sound == similarity.FUZZY,
-        "near_sound": sound == similarity.NEAR,
-        "like_shape": similarity.resembles(evidence.classes, "shape"),
-        "close_shape": evidence.classes % similarity.SHAPES == similarity.CLOSE,
-        "like_meaning": evidence.meaning,
-        "pronoun": evidence.pronoun,
-        "particle": evidence.particle,
-    }
-    for index, name in enumerate(("frequency", "short_word", "long_word")):
-        named |= {name: evidence.usage[..., index], f"{name}_written": evidence.usage_written[:, index, None]}
-    length, elsewhere, next_door = evidence.surroundings[..., None].unbind(1)
-    named |= {"length": length.clamp(8, 80).log(), "errors_elsewhere": elsewhere.clamp(max=2), "next_door": next_door}
-    if verified:
-        named |= {
-            "masked": evidence.masked.clamp(min=-_FLOOR),
-            "masked_probability": evidence.masked.exp(),
-            "masked_written": evidence.masked_written.clamp(min=-_FLOOR)[:, None],
-        }
-    return {name: value.float().expand_as(evidence.margin) for name, value in named.items()}
+def probabilities(choices: Choices, weights: Mapping[str, float]) -> torch.Tensor:
+    """(doubts, candidates): the chance that each candidate is right."""
+    weighed = [choices.features[name].float().expand_as(choices.possible) * weight for name, weight in weights.items()]
+    return _with_keep(torch.stack(weighed).sum(0), choices).softmax(1)[:, 1:]
 
 
-def probabilities(evidence: Evidence, weights: Mapping[str, float]) -> torch.Tensor:
-    """(doubts, candidates): the chance that each candidate is the right character."""
-    named = features(evidence, verified="masked" in weights)
-    logits = torch.stack([named[name] * weight for name, weight in weights.items()]).sum(0)
-    return _with_keep(logits, evidence).softmax(1)[:, 1:]
-
-
+@torch.inference_mode(False)
 def fit(
-    evidence: Evidence,
-    answers: torch.Tensor,
-    verified: bool,
-    importance: torch.Tensor,
-    earlier: Mapping[str, float] | None,
+    choices: Choices, right: torch.Tensor, importance: torch.Tensor, prior: Mapping[str, float], pull: float
 ) -> dict[str, float]:
-    """Maximum likelihood, drawn toward `earlier` weights, or the model's own probabilities, so that
-    little data does little harm.
+    """Maximum likelihood, drawn toward `prior` with strength `pull`, so that little data does little harm.
 
     Args:
-        answers: (doubts,) the right token at each position. Where it is no candidate, "keep" is the best answer.
-        importance: (doubts,) how much each position counts.
+        right: (doubts, candidates). In a row with none, "keep" is the best answer.
+        importance: (doubts,) how much each row counts.
     """
-    named = features(evidence, verified)
-    table = torch.stack(list(named.values()), -1).clamp(min=-100).double()
-    targets = functional.pad(evidence.candidates == answers[:, None], (1, 0)).long().argmax(1)
-    prior = table.new_tensor([(earlier or {"character_margin": 1.0}).get(name, 0.0) for name in named])
-    pull = 10 if earlier else 1
-    weights = prior.clone().requires_grad_()
+    columns = [value.double().expand_as(choices.possible) for value in choices.features.values()]
+    table = torch.stack(columns, -1).clamp(min=-100)
+    targets = functional.pad(right & choices.possible, (1, 0)).long().argmax(1)
+    # A tensor from inference mode cannot take part in a gradient, but its copy can.
+    importance = importance.clone()
+    start = table.new_tensor([prior.get(name, 0.0) for name in choices.features])
+    weights = start.clone().requires_grad_()
     optimizer = torch.optim.LBFGS([weights], max_iter=300, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
         optimizer.zero_grad()
-        losses = functional.cross_entropy(_with_keep(table @ weights, evidence), targets, reduction="none")
-        total = (losses.clamp(max=50) * importance).sum() + pull * (weights - prior).square().sum()
+        losses = functional.cross_entropy(_with_keep(table @ weights, choices), targets, reduction="none")
+        total = (losses.clamp(max=50) * importance).sum() + pull * (weights - start).square().sum()
         total.backward()
         return total
 
     optimizer.step(loss)
-    return {name: round(weight, 4) for name, weight in zip(named, weights.tolist(), strict=True)}
+    return {name: round(weight, 4) for name, weight in zip(choices.features, weights.tolist(), strict=True)}
 
 
-def _with_keep(logits: torch.Tensor, evidence: Evidence) -> torch.Tensor:
-    return functional.pad(logits.masked_fill(evidence.margin <= IMPOSSIBLE, IMPOSSIBLE), (1, 0))
+def _with_keep(logits: torch.Tensor, choices: Choices) -> torch.Tensor:
+    return functional.pad(logits.masked_fill(~choices.possible, IMPOSSIBLE), (1, 0))

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import torch
 
-from plome_hf.correction.calibration import UNCALIBRATED, probabilities
-from plome_hf.correction.evidence import Examiner
+from plome_hf.correction.calibration import probabilities
+from plome_hf.correction.evidence import Evidence, Examiner
+from plome_hf.correction.features import UNCALIBRATED, replacement_choices
 from plome_hf.models import similarity
 from plome_hf.text.edits import Alternative, Edit
 from plome_hf.text.pieces import Piece
@@ -24,24 +25,37 @@ class Decoding(NamedTuple):
     top_k: int | None = None
     batch_size: int | None = None
 
+    def threshold_for(self, examiner: Examiner) -> float:
+        return examiner.model.config.threshold if self.threshold is None else self.threshold
+
 
 def decide(
     examiner: Examiner, pieces: Sequence[Piece], options: Decoding, calibration: Mapping[str, Any]
 ) -> list[list[Edit]]:
     """The edits for each piece, with offsets into the text that it came from."""
-    edits: list[list[Edit]] = [[] for _ in pieces]
     evidence = examiner.first_pass(pieces, options.similarity, options.batch_size)
+    return replacements(examiner, pieces, evidence, options, calibration)
+
+
+def replacements(
+    examiner: Examiner,
+    pieces: Sequence[Piece],
+    evidence: Evidence | None,
+    options: Decoding,
+    calibration: Mapping[str, Any],
+) -> list[list[Edit]]:
+    """The one-for-one edits that a first pass leads to."""
+    edits: list[list[Edit]] = [[] for _ in pieces]
     if evidence is None:
         return edits
-    scores = probabilities(evidence, calibration.get("first_pass", UNCALIBRATED))
+    scores = probabilities(replacement_choices(evidence, False), calibration.get("first_pass", UNCALIBRATED))
     if options.verify and "verified" in calibration:
         rows = unsure_rows(scores)
         if len(rows):
             examiner.second_pass(pieces, evidence, rows, options.batch_size)
-            scores[rows] = probabilities(evidence[rows], calibration["verified"])
+            scores[rows] = probabilities(replacement_choices(evidence[rows], True), calibration["verified"])
 
-    threshold = examiner.model.config.threshold if options.threshold is None else options.threshold
-    accepted = scores.amax(1) > threshold
+    accepted = scores.amax(1) > options.threshold_for(examiner)
     scores, order = scores[accepted].sort(descending=True, stable=True)
     evidence = evidence[accepted]
     for number, position, candidates, chances, kind in zip(

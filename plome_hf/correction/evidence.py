@@ -25,7 +25,22 @@ _PARTICLES = "的地得"
 
 
 @dataclass
-class Evidence:
+class Rows:
+    """Tensors that have a row for each of the same things."""
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[0].name))
+
+    def __getitem__(self, rows: torch.Tensor) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+
+@dataclass
+class Evidence(Rows):
     """A row for each position in doubt. Tensors are (doubts,), or (doubts, candidates) with the likeliest first.
 
     Args:
@@ -55,16 +70,6 @@ class Evidence:
     surroundings: torch.Tensor
     masked: torch.Tensor
     masked_written: torch.Tensor
-
-    def __len__(self) -> int:
-        return len(self.piece)
-
-    def __getitem__(self, rows: torch.Tensor) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
-
-    @classmethod
-    def concatenate(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 
 class Examiner:
@@ -118,9 +123,7 @@ class Examiner:
                 texts[number][position] = best
         queries = []
         for number, position in map(places.__getitem__, rows.tolist()):
-            ids = texts[number]
-            before, after = ids[max(position - WINDOW, 0) : position], ids[position + 1 : position + 1 + WINDOW]
-            queries.append(Query(self.ids.enclose([*before, self.ids.mask, *after]), [len(before) + 1]))
+            queries.append(self._masked(texts[number], position, position + 1))
 
         def record(batch: Batch) -> None:
             here = rows[batch.places]
@@ -131,6 +134,11 @@ class Examiner:
 
         self.runtime.run(queries, record, batch_size)
 
+    def _masked(self, ids: list[int], start: int, end: int) -> Query:
+        """Asks what belongs between `start` and `end`, from the text nearby."""
+        before, after = ids[max(start - WINDOW, 0) : start], ids[end : end + WINDOW]
+        return Query(self.ids.enclose([*before, self.ids.mask, *after]), [len(before) + 1])
+
     def _doubts(
         self, pieces: Sequence[Piece], batch: Batch, table: torch.Tensor, resemblance: str | None
     ) -> Evidence | None:
@@ -139,7 +147,7 @@ class Examiner:
             return None
         piece, position, written, leaning = table[rows].unbind(1)
         classes = self.runtime.classes(written)
-        scores = self.model.score(batch.features[rows], batch.logits[rows], classes)
+        scores = self.model.score(batch.features[rows], batch.logits[rows], written, classes)
         own = self._columns[written[:, None]]
 
         banned = self._foreign[(leaning > 0).long()] | (classes == similarity.IDENTICAL)
@@ -187,9 +195,8 @@ class Examiner:
     def _screen(self, batch: Batch, written: torch.Tensor) -> torch.Tensor:
         """The rows that may be in doubt. Most are not, and finding those costs far less than scoring them."""
         if self.model.pinyin_head is not None and not self.model.config.pinyin_from_characters:
-            return torch.arange(
-                len(written), device=written.device
-            )  # A head that stands alone can overturn any margin.
+            # A head that stands alone can overturn any margin.
+            return torch.arange(len(written), device=written.device)
         own = self._columns[written[:, None]]
         own_logits = batch.logits.gather(1, own)
         needed = own_logits[:, 0] - DOUBT

@@ -36,7 +36,7 @@ class _Graph(nn.Module):
         hidden = model.bert(inputs_embeds=self.embeddings[input_ids], attention_mask=mask).last_hidden_state
         features = model.cls.predictions.transform(hidden.flatten(0, 1))
         classes = None if self.classes is None else self.classes[self.columns[ids]]
-        decoded = model.decode(model.score(features, functional.linear(features, self.weight, self.bias), classes))
+        decoded = model.decode(model.score(features, functional.linear(features, self.weight, self.bias), ids, classes))
         predicted = functional.pad(decoded, (0, 1), value=IMPOSSIBLE).index_select(1, self.columns)
         copied = (ids[:, None] != torch.arange(len(self.columns))) * IMPOSSIBLE
         return torch.where(self.is_open[ids, None], predicted, copied).unflatten(0, input_ids.shape)

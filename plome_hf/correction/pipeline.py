@@ -15,15 +15,17 @@ from plome_hf.correction.calibration import is_for, signature
 from plome_hf.correction.decoding import Decoding, decide
 from plome_hf.correction.evidence import CANDIDATES, Examiner
 from plome_hf.correction.int8_runtime import Int8Runtime
+from plome_hf.correction.rounds import revise
 from plome_hf.correction.runtime import Runtime
+from plome_hf.correction.slip_evidence import SlipExaminer
 from plome_hf.correction.snapshot import Snapshot
 from plome_hf.models.modeling_plome import PlomeForMaskedLM
+from plome_hf.models.modeling_seq2edit import Seq2EditForMaskedLM
 from plome_hf.text.edits import Correction, Edit
-from plome_hf.text.pieces import Piece, split
+from plome_hf.text.pieces import MAX_PIECE, Piece, split
 from plome_hf.text.rules import Rules
 from plome_hf.text.tokens import CharacterIds
 
-MAX_PIECE = 126
 # How many characters are read before any are corrected, so that sentences of like length can run together.
 READ_AHEAD = 16_000
 # A narrower model gains nothing from int8.
@@ -39,7 +41,7 @@ _OPTIONS = {
 
 
 class TextCorrectionPipeline(Pipeline):
-    """Corrects Chinese spelling. The model changes only Han characters, one for one.
+    """Corrects Chinese spelling. The model changes only Han characters: one for one, unless it is a grammar model.
 
     >>> pipeline("text-correction")("请准时参家会议。")["corrected_text"]
     '请准时参加会议。'
@@ -115,6 +117,8 @@ class TextCorrectionPipeline(Pipeline):
 
     def _forward(self, pieces: list[Piece], decoding: Decoding) -> list[list[Edit]]:  # type: ignore[override]
         with self.examining() as (examiner, calibration):
+            if isinstance(examiner, SlipExaminer):
+                return revise(examiner, pieces, decoding, calibration)
             return decide(examiner, pieces, decoding, calibration)
 
     def postprocess(self, text: str, edits: list[Edit], rules: Rules) -> Correction:  # type: ignore[override]
@@ -132,7 +136,8 @@ class TextCorrectionPipeline(Pipeline):
                 if self._prepared is None or not self._prepared[0].is_current():
                     assert self.tokenizer is not None
                     ids = CharacterIds(self.tokenizer)
-                    self._prepared = Snapshot(model), Examiner(self._runtime(model, ids), ids), signature(model)
+                    kind = SlipExaminer if isinstance(model, Seq2EditForMaskedLM) else Examiner
+                    self._prepared = Snapshot(model), kind(self._runtime(model, ids), ids), signature(model)
                 _, examiner, current = self._prepared
                 calibration = model.config.calibration or {}
                 yield examiner, calibration if is_for(calibration, current) else {}

@@ -9,7 +9,8 @@ from typing import Any
 import datasets
 import evaluate
 
-from plome_hf.evaluation.scores import Sentence, correction_scores
+from plome_hf.evaluation.edit_scores import edit_scores
+from plome_hf.evaluation.scores import correction_scores
 
 _DESCRIPTION = "Detection and correction precision, recall and F1 for Chinese spelling correction."
 
@@ -18,10 +19,11 @@ Args:
     sources: the sentences before correction, as strings or lists of token ids.
     predictions: the system's output for each.
     references: the right sentence for each, or a list of accepted strings.
-    convention: "strict" (the default), "sighan" or "plome".
+    convention: "strict" (the default), "sighan", "plome", or "m2" for edits of any length.
 Returns:
     {sentence,character}_{detection,correction}_{precision,recall,f1}, sentence_{detection,correction}_accuracy and
     false_alarm_rate, as fractions, and the counts sentences, clean_sentences and skipped.
+    With "m2": character_m2_{precision,recall,f0.5}, overall and by kind of edit, and the sentence correction scores.
 """
 
 
@@ -65,9 +67,11 @@ class SpellingCorrection(evaluate.Metric):
     def _compute(
         self,
         *,
-        sources: list[Sentence],
-        predictions: list[Sentence],
-        references: list[Sentence | list[str]],
+        sources: list[Any],
+        predictions: list[Any],
+        references: list[Any],
         convention: str = "strict",
     ) -> dict[str, float]:
+        if convention == "m2":
+            return edit_scores(sources, predictions, references)
         return correction_scores(sources, predictions, references, convention)

@@ -37,10 +37,12 @@ def correction_scores(
     (0.5, 1.0, 1.0)
     """
     if convention not in CONVENTIONS:
-        raise ValueError(f"Unknown convention {convention!r}; choose one of {', '.join(CONVENTIONS)}.")
+        raise ValueError(
+            f"Unknown convention {convention!r}; choose one of {', '.join(CONVENTIONS)}, or edit_scores for M2."
+        )
     characters, sentences = _Tally(), _Tally()
     scored = skipped = false_alarms = 0
-    for source, prediction, accepted in _rows(sources, predictions, references):
+    for source, prediction, accepted in checked_rows(sources, predictions, references):
         aligned = [reference for reference in accepted if len(reference) == len(source)]
         if not aligned:
             skipped += 1
@@ -62,17 +64,17 @@ def correction_scores(
     for task, hits in (("detection", sentences.detected), ("correction", sentences.corrected)):
         # The bake-off counts a wrong edit of a faulty sentence as a miss only, never as a false positive.
         attempts = hits + false_alarms if convention == "sighan" else sentences.changed
-        scores |= _precision_recall_f1(f"sentence_{task}", hits, attempts, sentences.faulty)
-        scores[f"sentence_{task}_accuracy"] = _ratio(hits + clean - false_alarms, scored)
-    scores |= _precision_recall_f1("character_detection", characters.detected, characters.changed, characters.faulty)
+        scores |= precision_recall_f1(f"sentence_{task}", hits, attempts, sentences.faulty)
+        scores[f"sentence_{task}_accuracy"] = ratio(hits + clean - false_alarms, scored)
+    scores |= precision_recall_f1("character_detection", characters.detected, characters.changed, characters.faulty)
     # PLOME's code asks only how many of the detected characters were then put right.
     attempts = characters.detected if convention == "plome" else characters.changed
-    scores |= _precision_recall_f1("character_correction", characters.corrected, attempts, characters.faulty)
-    scores["false_alarm_rate"] = _ratio(false_alarms, clean)
+    scores |= precision_recall_f1("character_correction", characters.corrected, attempts, characters.faulty)
+    scores["false_alarm_rate"] = ratio(false_alarms, clean)
     return scores | {"sentences": scored, "clean_sentences": clean, "skipped": skipped}
 
 
-def _rows(
+def checked_rows(
     sources: Iterable[Sentence], predictions: Iterable[Sentence], references: Iterable[Sentence | Sequence[str]]
 ) -> Iterable[tuple[Sentence, Sentence, list[Sentence]]]:
     """Check the arguments, and give each row's source, prediction and accepted references."""
@@ -120,13 +122,13 @@ def _differences(first: Sentence, second: Sentence) -> set[int]:
     return {position for position in range(len(first)) if first[position] != second[position]}
 
 
-def _precision_recall_f1(prefix: str, hits: int, attempts: int, faulty: int) -> dict[str, float]:
+def precision_recall_f1(prefix: str, hits: int, attempts: int, faulty: int) -> dict[str, float]:
     return {
-        f"{prefix}_precision": _ratio(hits, attempts),
-        f"{prefix}_recall": _ratio(hits, faulty),
-        f"{prefix}_f1": _ratio(2 * hits, attempts + faulty),
+        f"{prefix}_precision": ratio(hits, attempts),
+        f"{prefix}_recall": ratio(hits, faulty),
+        f"{prefix}_f1": ratio(2 * hits, attempts + faulty),
     }
 
 
-def _ratio(part: int, whole: int) -> float:
+def ratio(part: int, whole: int) -> float:
     return part / whole if whole else 0.0

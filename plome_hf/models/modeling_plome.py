@@ -62,6 +62,7 @@ class PlomeForMaskedLM(BertPreTrainedModel):
 
     config: PlomeConfig
     config_class = PlomeConfig
+    _output_class = PlomeOutput
     _tied_weights_keys = {
         "cls.predictions.decoder.weight": "bert.embeddings.word_embeddings.weight",
         "cls.predictions.decoder.bias": "cls.predictions.bias",
@@ -167,17 +168,18 @@ class PlomeForMaskedLM(BertPreTrainedModel):
         decoder = self.get_output_embeddings()
         return decoder.weight[self.candidate_ids], decoder.bias[self.candidate_ids]
 
-    def score(self, features: torch.Tensor, logits: torch.Tensor, classes: torch.Tensor | None) -> Scores:
+    def score(
+        self, features: torch.Tensor, logits: torch.Tensor, token_ids: torch.Tensor, classes: torch.Tensor | None = None
+    ) -> Scores:
         """Completes both heads.
 
         Args:
             features: (positions, hidden), after the head's transform.
             logits: (positions, candidates), from `candidate_head`.
-            classes: (positions, candidates), from `similarity`. Only the bonus needs them.
+            token_ids: (positions,), the input there.
+            classes: (positions, candidates), from `similarity`, if the caller has them already.
         """
-        characters = logits.float()
-        if self.bonus_head is not None and classes is not None:
-            characters = characters + self.bonus_head(features).float().gather(1, classes.long())
+        characters = self._score_characters(features, logits, token_ids, classes)
         if self.pinyin_head is None:
             return Scores(characters, None)
         syllables = self.pinyin_head(features).float()
@@ -233,33 +235,41 @@ class PlomeForMaskedLM(BertPreTrainedModel):
         if labels is not None and loss_only:
             active &= labels != IGNORED
         features = self.cls.predictions.transform(encoded.last_hidden_state[active])
-        distinct, inverse = input_ids[active].unique(return_inverse=True)
-        classes = None if self.bonus_head is None else self.similarity(distinct, self.candidate_ids)[inverse]
-        scores = self.score(features, functional.linear(features, *self.candidate_head()), classes)
+        scores = self.score(features, functional.linear(features, *self.candidate_head()), input_ids[active])
         if self.config.calibration and scores.characters.requires_grad:
             scores.characters.register_hook(self._discard_calibration)
 
         outputs = {}
         if labels is not None:
-            count = (
-                (self._label_columns(labels[active]) != IGNORED).sum()
-                if num_items_in_batch is None
-                else num_items_in_batch
-            )
+            count = self._count_labels(labels, active) if num_items_in_batch is None else num_items_in_batch
             summed = self._summed_loss(encoded, scores, input_ids, labels, active)
             outputs["loss"] = summed / torch.as_tensor(count).clamp(min=1)
         if labels is None or not loss_only:
-            outputs |= self._spread(scores, input_ids, active)
-            if self.detection_head is not None:
-                outputs["detection_logits"] = self.detection_head(encoded.last_hidden_state)[..., 0]
+            outputs |= self._outputs(encoded, scores, input_ids, active)
             if labels is not None:
-                outputs |= {"predicted_ids": outputs["logits"].argmax(-1), "source_ids": input_ids}
-        output = PlomeOutput(**outputs, hidden_states=encoded.hidden_states, attentions=encoded.attentions)
+                outputs |= {"predicted_ids": self._predicted_ids(outputs), "source_ids": input_ids}
+        output = self._output_class(**outputs, hidden_states=encoded.hidden_states, attentions=encoded.attentions)
         return output.to_tuple() if as_tuple else output
 
     def _discard_calibration(self, _gradient: torch.Tensor) -> None:
         """It was fitted to weights that are about to change, and would veto what they are being taught."""
         self.config.calibration = None
+
+    def _score_characters(
+        self, features: torch.Tensor, logits: torch.Tensor, token_ids: torch.Tensor, classes: torch.Tensor | None
+    ) -> torch.Tensor:
+        if self.bonus_head is None:
+            return logits.float()
+        if classes is None:
+            distinct, inverse = token_ids.unique(return_inverse=True)
+            classes = self.similarity(distinct, self.candidate_ids)[inverse]
+        return logits.float() + self.bonus_head(features).float().gather(1, classes.long())
+
+    def _count_labels(self, labels: torch.Tensor, active: torch.Tensor) -> torch.Tensor:
+        return (self._label_columns(labels[active]) != IGNORED).sum()
+
+    def _predicted_ids(self, outputs: dict[str, torch.Tensor]) -> torch.Tensor:
+        return outputs["logits"].argmax(-1)
 
     def _summed_loss(
         self, encoded: Any, scores: Scores, input_ids: torch.Tensor, labels: torch.Tensor, active: torch.Tensor
@@ -281,7 +291,9 @@ class PlomeForMaskedLM(BertPreTrainedModel):
     def _label_columns(self, labels: torch.Tensor) -> torch.Tensor:
         return self.columns(labels.clamp(min=0)).masked_fill(labels == IGNORED, IGNORED)
 
-    def _spread(self, scores: Scores, input_ids: torch.Tensor, active: torch.Tensor) -> dict[str, torch.Tensor]:
+    def _outputs(
+        self, encoded: Any, scores: Scores, input_ids: torch.Tensor, active: torch.Tensor
+    ) -> dict[str, torch.Tensor]:
         """Lays the scores out over all positions and the whole vocabulary. Other positions copy their input."""
         rows = active.flatten().nonzero()
 
@@ -298,4 +310,6 @@ class PlomeForMaskedLM(BertPreTrainedModel):
             outputs["pinyin_logits"] = spread(scores.syllables, every, self.syllable_ids[input_ids], len(every))
             if self.config.joint_decoding:
                 outputs["logits"] = spread(self.decode(scores), self.candidate_ids, input_ids, self.config.vocab_size)
+        if self.detection_head is not None:
+            outputs["detection_logits"] = self.detection_head(encoded.last_hidden_state)[..., 0]
         return outputs

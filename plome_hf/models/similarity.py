@@ -31,6 +31,11 @@ def resembles(classes: torch.Tensor, way: str) -> torch.Tensor:
     return (classes < VARIANT) & (classes >= SHAPES if way == "sound" else classes % SHAPES != UNLIKE)
 
 
+def is_confusable(classes: torch.Tensor) -> torch.Tensor:
+    """Whether each class is one of the same or a fuzzy sound, or of like shape."""
+    return resembles(classes, "shape") | ((classes < VARIANT) & (classes // SHAPES >= FUZZY))
+
+
 def is_shape_error(classes: torch.Tensor) -> torch.Tensor:
     """A pair that is alike both ways is a sound error, unless the sounds are merely near."""
     return resembles(classes, "shape") & (classes // SHAPES <= NEAR)

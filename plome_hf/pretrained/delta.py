@@ -18,7 +18,7 @@ from plome_hf.models.modeling_plome import PlomeForMaskedLM
 from plome_hf.pretrained.cache import cached_folder
 from plome_hf.pretrained.from_bert import load_bert
 
-SHIPPED = Path(__file__).parent / "plome"
+SHIPPED = {name: Path(__file__).parent / name for name in ("plome", "plome-grammar")}
 DELTA = "delta.safetensors"
 BERT = "google-bert/bert-base-chinese"
 BERT_REVISION = "8f23c25b06e129b6c986331a13d8d025a92cf0ea"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from plome_hf.text.scripts import HAN, HAN_CHARACTER, has_kana, japanese_spans
 from plome_hf.text.view import read
 
+MAX_PIECE = 126  # with [CLS] and [SEP], a row of 128 tokens
 _CONTEXT = 16  # characters shown on each side of a forced cut
 _ENOUGH = 40  # characters beyond which another sentence adds cost but little context
 _LINE = re.compile("[^\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]+")
@@ -25,7 +26,7 @@ class Piece(NamedTuple):
     editable: list[int]
 
 
-def split(text: str, max_length: int = 126) -> Iterator[Piece]:
+def split(text: str, max_length: int = MAX_PIECE) -> Iterator[Piece]:
     """Cut `text` at line ends and tabs, then at sentence ends, into pieces of at most `max_length` characters.
 
     A Han character is editable in at most one piece. Japanese is not editable, nor is a character whose glyph was

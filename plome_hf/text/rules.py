@@ -52,7 +52,7 @@ class Rules:
         if model_edits:
             taken.add(self._right.find_as_read(text))
             edits += [edit for edit in model_edits if not taken.overlaps(edit["start"], edit["end"])]
-        return sorted(edits, key=lambda edit: edit["start"])
+        return sorted(edits, key=lambda edit: (edit["start"], edit["end"]))
 
 
 def _already_right(text: str, start: int, wrong: str, right: str) -> bool:
@@ -105,4 +105,5 @@ class _Mask:
             self._flags[start:end] = b"\1" * (end - start)
 
     def overlaps(self, start: int, end: int) -> bool:
-        return self._flags.find(1, start, end) >= 0
+        """An insertion counts if it touches the set, since it could extend a protected word or an address."""
+        return self._flags.find(1, max(start - (start == end), 0), end + (start == end)) >= 0

@@ -16,6 +16,12 @@ from plome_hf.training.typos import TypoGenerator
 Example = Mapping[str, Any]
 
 
+def source_and_target(example: Example) -> tuple[str, str]:
+    if "source" not in example or "target" not in example:
+        raise ValueError(f"An example needs 'source' and 'target', as load_pairs gives; this has {list(example)}.")
+    return example["source"], example["target"]
+
+
 class DataCollatorForCorrection:
     """Batches {"source", "target"} pairs of equal length, scoring every Han character.
 
@@ -40,6 +46,11 @@ class DataCollatorForCorrection:
         self.ids = CharacterIds(tokenizer)
         self.mask_probability = mask_probability
         self.pad_to_multiple_of = pad_to_multiple_of
+        self._row_length: int | None = None
+
+    def fix_row_length(self, length: int) -> None:
+        """Gives every batch one shape, as compiled layers need. A packed row that errors have lengthened is cut."""
+        self.pad_to_multiple_of = self._row_length = length
 
     def __call__(self, examples: Sequence[Example | list[Example]]) -> dict[str, torch.Tensor]:
         # Seeded from torch, whose state Trainer sets, saves and restores, in each worker too.
@@ -58,9 +69,7 @@ class DataCollatorForCorrection:
 
     def pair(self, example: Example, rng: random.Random) -> tuple[str, Sequence[str | None]]:
         """What the model reads, and for each character what it should answer, or `None` where it is not scored."""
-        if "source" not in example or "target" not in example:
-            raise ValueError(f"An example needs 'source' and 'target', as load_pairs gives; this has {list(example)}.")
-        source, target = example["source"], example["target"]
+        source, target = source_and_target(example)
         if len(source) != len(target):
             raise ValueError(
                 f"PLOME replaces characters one for one, but {source!r} has {len(source)} and {target!r} has "
@@ -72,26 +81,29 @@ class DataCollatorForCorrection:
         ids: list[int] = []
         labels: list[int] = []
         positions: list[int] = []
-        han, mask = self.ids.han, self.tokenizer.mask_token_id
         for example in examples:
             rng = random.Random(example["seed"]) if "seed" in example else rng
-            source, target = self.pair(example, rng)
-            if len(source) + 2 > self.tokenizer.model_max_length:
+            tokens, answers = self._encode(example, rng)
+            if len(tokens) > self.tokenizer.model_max_length:
                 raise ValueError(
-                    f"The example that starts {source[:20]!r} has {len(source)} characters, and the model reads "
-                    f"{self.tokenizer.model_max_length - 2}. Split it, as load_pairs does."
+                    f"The example that starts {self.tokenizer.decode(tokens[1:21])!r} has {len(tokens) - 2} "
+                    f"characters, and the model reads {self.tokenizer.model_max_length - 2}. "
+                    "Split it, as load_pairs does."
                 )
-            ids.append(self.tokenizer.cls_token_id)
-            labels.append(IGNORED)
-            for written, meant in zip(source, target, strict=True):
-                scored = written in han and meant in han
-                hidden = scored and written == meant and rng.random() < self.mask_probability
-                ids.append(mask if hidden else self.ids[written])
-                labels.append(han[meant] if scored and meant else IGNORED)
-            ids.append(self.tokenizer.sep_token_id)
-            labels.append(IGNORED)
-            positions += range(len(source) + 2)
-        return ids, labels, positions
+            ids += tokens
+            labels += answers
+            positions += range(len(tokens))
+        return ids[: self._row_length], labels[: self._row_length], positions[: self._row_length]
+
+    def _encode(self, example: Example, rng: random.Random) -> tuple[list[int], list[int]]:
+        """One example's token ids and labels, from [CLS] to [SEP]."""
+        ids, labels, han = [], [], self.ids.han
+        for written, meant in zip(*self.pair(example, rng), strict=True):
+            scored = written in han and meant in han
+            hidden = scored and written == meant and rng.random() < self.mask_probability
+            ids.append(self.ids.mask if hidden else self.ids[written])
+            labels.append(han[meant] if scored and meant else IGNORED)
+        return self.ids.enclose(ids), [IGNORED, *labels, IGNORED]
 
 
 class DataCollatorForRealisticErrors(DataCollatorForCorrection):

@@ -1,6 +1,5 @@
 """The folder that a run writes: never someone else's, resumable while unfinished, and a plain model at the end."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -46,16 +45,6 @@ class OutputFolder:
             what = "an unfinished run with other data or settings" if self._unfinished.exists() else "files"
             raise ValueError(f"{path} holds {what}; name another folder, or pass --overwrite.")
 
-    def last_checkpoint(self) -> str | None:
-        """The newest that was written whole. Trainer writes its state file last."""
-        for state in sorted(self.checkpoints.glob("checkpoint-*/trainer_state.json"), key=_step, reverse=True):
-            try:
-                json.loads(state.read_bytes())
-            except ValueError:
-                continue
-            return str(state.parent)
-        return None
-
     def finish(self, model: PlomeForMaskedLM, tokenizer: PreTrainedTokenizerBase, description: str) -> None:
         """Saves beside the checkpoints first, so that a kill or a full disk leaves the run resumable."""
         draft = self.checkpoints / "model"
@@ -71,7 +60,3 @@ class OutputFolder:
         shutil.rmtree(self.checkpoints)
         if not any(self._unfinished.iterdir()):
             self._unfinished.rmdir()
-
-
-def _step(state: Path) -> int:
-    return int(state.parent.name.removeprefix("checkpoint-"))

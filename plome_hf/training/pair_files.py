@@ -7,6 +7,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from plome_hf.evaluation.m2 import Annotated, parse_m2
+from plome_hf.text.alignment import align
+from plome_hf.text.pieces import MAX_PIECE
 from plome_hf.training.bakeoff_files import INPUT_ROW, TRUTH_ROW, read_input_and_truth, read_sgml, truth_path
 from plome_hf.training.pair_json import read_json
 from plome_hf.training.pair_rows import Pair
@@ -16,7 +19,7 @@ from plome_hf.training.text_files import checked_lines, format_suffix, raw_lines
 if TYPE_CHECKING:
     import datasets
 
-__all__ = ["Pair", "load_pairs", "pair_paths", "read_lines", "read_pairs"]
+__all__ = ["Pair", "is_m2", "load_pairs", "pair_paths", "read_lines", "read_m2", "read_pairs"]
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +32,7 @@ _CUT_POINTS = (re.compile(r"[。！？!?…\n]+[”’」』）)]*"), re.compile
 def read_pairs(*paths: StrPath, encoding: str = "utf-8") -> Iterator[Pair]:
     """Every pair in the files, with its text as written. A bad row raises `ValueError`, naming its file and line.
 
-    Reads TSV, CSV, JSON, JSON Lines, PLOME's space-separated files and the SIGHAN bake-off's files.
+    Reads TSV, CSV, JSON, JSON Lines, M2, PLOME's space-separated files and the SIGHAN bake-off's files.
 
     >>> next(read_pairs("train.tsv"))
     Pair(source='请准时参家会议。', targets=('请准时参加会议。',))
@@ -41,10 +44,13 @@ def read_pairs(*paths: StrPath, encoding: str = "utf-8") -> Iterator[Pair]:
         yield from pairs
 
 
-def load_pairs(*paths: StrPath, encoding: str = "utf-8", max_length: int = 126) -> "datasets.Dataset":
+def load_pairs(
+    *paths: StrPath, encoding: str = "utf-8", max_length: int = MAX_PIECE, any_length: bool = False
+) -> "datasets.Dataset":
     """The files' pairs for training: columns `source` and `target`, equally long and at most `max_length` characters.
 
     Longer rows are split. Rows with no target as long as their source are left out, with a warning that counts them.
+    With `any_length`, for a grammar model, none is left out, and each of a row's targets makes a pair.
 
     >>> load_pairs("train.tsv")[0]
     {'source': '请准时参家会议。', 'target': '请准时参加会议。'}
@@ -58,20 +64,38 @@ def load_pairs(*paths: StrPath, encoding: str = "utf-8", max_length: int = 126) 
         pairs = list(read_pairs(path, encoding=encoding))
         unequal = []
         for source, targets in pairs:
-            target = next((target for target in targets if len(target) == len(source)), None)
-            if target is None:
+            usable = dict.fromkeys(targets) if any_length else [t for t in targets if len(t) == len(source)][:1]
+            if not usable:
                 unequal.append(source)
-                continue
-            for piece in _pieces(source, max_length):
-                columns["source"].append(source[piece])
-                columns["target"].append(target[piece])
+            for target in usable:
+                places = _places(source, target) if any_length and len(source) > max_length else None
+                for start, end in _pieces(source, max_length):
+                    columns["source"].append(source[start:end])
+                    first, last = (
+                        (places[start], places[end]) if places else (start, end if end < len(source) else None)
+                    )
+                    columns["target"].append(target[first:last])
         if unequal:
             message = "%s: left out %d of %d rows whose source and target differ in length; the first is %.40r."
             logger.warning(message, path, len(unequal), len(pairs), unequal[0])
     if not columns["source"]:
         names = ", ".join(map(str, paths))
-        raise ValueError(f"{names}: no target is as long as its source; corrections must swap characters one for one.")
+        raise ValueError(
+            f"{names}: no target is as long as its source; corrections must swap characters one for one, "
+            "except for a grammar model (--architecture seq2edit, or any_length=True)."
+        )
     return datasets.Dataset.from_dict(columns)
+
+
+def read_m2(path: StrPath, encoding: str = "utf-8") -> list[Annotated]:
+    """An M2 file's sentences, with each annotator's edits, for `m2_scores`."""
+    return parse_m2(checked_lines(raw_lines(Path(path), encoding), Path(path), encoding), str(path))
+
+
+def is_m2(path: Path, encoding: str) -> bool:
+    """Told by content, since such files go by many names. No other format starts a row with "S ", and has no tab."""
+    first = _first_line(raw_lines(path, encoding))
+    return format_suffix(path) == ".m2" or (first[:2] == "S " and "\t" not in first and format_suffix(path) != ".csv")
 
 
 def read_lines(*paths: StrPath, encoding: str = "utf-8") -> Iterator[str]:
@@ -120,6 +144,8 @@ def _read_file(path: Path, encoding: str) -> Iterable[Pair]:
     if suffix == ".sgml" or first.upper().startswith("<ESSAY"):
         return read_sgml(lines, path, encoding)
     lines = list(checked_lines(lines, path, encoding))
+    if is_m2(path, encoding):
+        return [Pair(sentence.text, sentence.targets()) for sentence in parse_m2(lines, str(path))]
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\[?\s*\{\s*"', first):
         return read_json(lines, path)
     if INPUT_ROW.match(first):
@@ -129,13 +155,22 @@ def _read_file(path: Path, encoding: str) -> Iterable[Pair]:
     return read_table(lines, path, "," if suffix == ".csv" else "\t")
 
 
-def _pieces(text: str, max_length: int) -> Iterator[slice]:
-    """Slices that cover the text, each ending at the last good cut point that fits."""
+def _places(source: str, target: str) -> list[int]:
+    """Where in the target each place in the source falls, its end included."""
+    places, seen = [], 0
+    for step in align(source, target):
+        places += [seen] * len(step.original)
+        seen += len(step.corrected)
+    return [0, *places[1:], seen]
+
+
+def _pieces(text: str, max_length: int) -> Iterator[tuple[int, int]]:
+    """Spans that cover the text, each ending at the last good cut point that fits."""
     start = 0
     while len(text) - start > max_length:
         limit = start + max_length
         ends = ([match.end() for match in pattern.finditer(text, start, limit)] for pattern in _CUT_POINTS)
         end = next((found[-1] for found in ends if found), limit)
-        yield slice(start, end)
+        yield start, end
         start = end
-    yield slice(start, len(text))
+    yield start, len(text)

@@ -23,6 +23,8 @@ def restyle(text: str, rng: random.Random) -> str:
         text = _PUNCTUATION.sub(" ", text)
     elif draw < 0.25:
         text = text.translate(_HALF_WIDTH)
+    elif draw < 0.28 and len(text) > 20:  # a line of wrapped text
+        text = text[rng.randrange(8) : len(text) - rng.randrange(8)]
     if rng.random() < 0.3:
         text = text.rstrip("。")
     if rng.random() < 0.25:

@@ -43,6 +43,19 @@ def is_guesswork(text: str, index: int, written: str) -> bool:
     return shown != [text[index]] or written not in _GENDER_CUES
 
 
+def is_traditional(text: str) -> bool:
+    scripts = Counter(map(tables.script, text))
+    return scripts["traditional"] > scripts["simplified"]
+
+
+def tagged_words(text: str) -> list[tuple[str, str, bool]]:
+    """Each word in simplified script, its part of speech, and whether it is an unfamiliar name."""
+    import rjieba  # It and pypinyin load dictionaries, which `import plome_hf` should not wait for.
+
+    words = rjieba.tag("".join(map(tables.simplified, text)))
+    return [(word, tag, tag.startswith(_NAME_TAGS) and tables.frequency(word) < 60) for word, tag in words]
+
+
 class TypoGenerator:
     """Corrupts clean text one character for one, in the text's own script.
 
@@ -78,19 +91,17 @@ class TypoGenerator:
         }
 
     def __call__(self, text: str, rng: random.Random) -> str:
-        import rjieba  # It and pypinyin load dictionaries, which `import plome_hf` should not wait for.
-
         rate = self.rate * rng.choice(RATE_FACTORS)
         if not rate:
             return text
-        plain = "".join(map(tables.simplified, text))
-        scripts = Counter(map(tables.script, text))
-        traditional = scripts["traditional"] > scripts["simplified"]
+        words = tagged_words(text)
+        plain = "".join(word for word, _, _ in words)
+        traditional = is_traditional(text)
         result = list(text)
         start = 0
-        for word, tag in rjieba.tag(plain):
+        for word, _, is_obscure in words:
             # An unfamiliar name has no spelling to be recovered from its context.
-            if not (tag.startswith(_NAME_TAGS) and tables.frequency(word) < 60):
+            if not is_obscure:
                 for index, written in self._word_errors(plain, start, word, rate, rng):
                     written = tables.traditional(written) if traditional else written
                     if {written, text[index]} <= self.known and not is_guesswork(text, index, written):

@@ -1,0 +1,44 @@
+"""The named features of a replacement, which a calibration weighs."""
+
+import torch
+from torch.nn import functional
+
+from plome_hf.correction.calibration import Choices
+from plome_hf.correction.evidence import Evidence
+from plome_hf.models import similarity
+from plome_hf.models.modeling_plome import IMPOSSIBLE
+
+# Without calibration, a score is the model's own probability.
+UNCALIBRATED = {"margin": 1.0}
+FLOOR = 20.0
+
+
+def replacement_choices(evidence: Evidence, verified: bool) -> Choices:
+    sound = (evidence.classes // similarity.SHAPES).masked_fill(evidence.classes >= similarity.VARIANT, 0)
+    named = {
+        "bias": torch.ones_like(evidence.margin),
+        "margin": evidence.margin,
+        "character_margin": evidence.character_margin,
+        "share": evidence.character_margin - functional.pad(evidence.character_margin, (1, 0)).logsumexp(1, True),
+        "same_sound": sound >= similarity.OTHER_READING,
+        "same_tone": sound == similarity.SAME_TONE,
+        "other_reading": sound == similarity.OTHER_READING,
+        "fuzzy_sound": sound == similarity.FUZZY,
+        "near_sound": sound == similarity.NEAR,
+        "like_shape": similarity.resembles(evidence.classes, "shape"),
+        "close_shape": evidence.classes % similarity.SHAPES == similarity.CLOSE,
+        "like_meaning": evidence.meaning,
+        "pronoun": evidence.pronoun,
+        "particle": evidence.particle,
+    }
+    for index, name in enumerate(("frequency", "short_word", "long_word")):
+        named |= {name: evidence.usage[..., index], f"{name}_written": evidence.usage_written[:, index, None]}
+    length, elsewhere, next_door = evidence.surroundings[..., None].unbind(1)
+    named |= {"length": length.clamp(8, 80).log(), "errors_elsewhere": elsewhere.clamp(max=2), "next_door": next_door}
+    if verified:
+        named |= {
+            "masked": evidence.masked.clamp(min=-FLOOR),
+            "masked_probability": evidence.masked.exp(),
+            "masked_written": evidence.masked_written.clamp(min=-FLOOR)[:, None],
+        }
+    return Choices(named, evidence.margin > IMPOSSIBLE)

@@ -43,6 +43,11 @@ def cases(folder: str) -> list[Case]:
         subprocess.run([PLOME, "correct"], input="\n".join(texts).encode(), capture_output=True, check=True)
 
     call = torch.inference_mode()(lambda texts: model(**tokenizer(texts, padding=True, return_tensors="pt")))
+    grammar, edit_collator = load_corrector("plome-grammar"), plome_hf.DataCollatorForEdits(tokenizer)
+
+    def score_edits(texts: list[str]) -> None:
+        metric.compute(sources=[text[1:] for text in texts], predictions=texts, references=texts, convention="m2")
+
     return [
         ("model call, float32", (1, 16), call),
         ("pipeline, one string", (1, 400), lambda texts: corrector("\n".join(texts))),
@@ -50,10 +55,13 @@ def cases(folder: str) -> list[Case]:
         ("pipeline, list, 100,000 protected words", (4, 400), protected),
         ("pipeline, generator", (4, 400), lambda texts: list(corrector(iter(texts)))),
         ("pipeline, dataset", (4, 400), lambda texts: list(corrector(datasets.Dataset.from_dict({"a": texts})["a"]))),
+        ("pipeline, list, plome-grammar", (4, 400), grammar),
         ("plome correct, with start-up", (1, 400), command),
         ("collator, pairs", (8, 2000), lambda texts: pair_collator(pairs(texts))),
         ("collator, realistic errors", (8, 2000), lambda texts: realistic([{"text": text} for text in texts])),
         ("collator, confusion masking", (8, 2000), lambda texts: confusion([{"text": text} for text in texts])),
+        ("collator, edits", (8, 2000), lambda texts: edit_collator([{"text": text} for text in texts])),
+        ("metric, M2", (8, 4000), score_edits),
         ("metric", (8, 4000), lambda texts: metric.compute(sources=texts, predictions=texts, references=texts)),
         ("Trainer step, all weights, float32", (2, 16), step),
     ]

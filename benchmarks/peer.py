@@ -47,6 +47,7 @@ def main() -> None:
         "plome, bulk": (ours, bulk),
         "plome, bulk, verify=False": (partial(ours, verify=False), bulk),
         "plome, one at a time": (lambda texts: [ours(text) for text in texts], singles),
+        "plome-grammar, bulk": (load_corrector(model="plome-grammar"), bulk),
     }
     rates = dict.fromkeys(contenders, 0.0)
     for run, _ in contenders.values():

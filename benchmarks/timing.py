@@ -7,15 +7,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from transformers import AutoModelForMaskedLM
+from transformers import pipeline
 
 from plome_hf import TextCorrectionPipeline, read_pairs
 
 PLOME = str(Path(sys.executable).with_name("plome"))
 
 
-def load_corrector(**options: Any) -> TextCorrectionPipeline:
-    return TextCorrectionPipeline(AutoModelForMaskedLM.from_pretrained("plome"), **options)
+def load_corrector(model: str = "plome", **options: Any) -> TextCorrectionPipeline:
+    build: Any = pipeline  # its annotations know only the built-in tasks
+    return build("text-correction", model, **options)
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -5,13 +5,14 @@ The data folder holds `corpus/DOMAIN-NAME.txt.xz` and `pairs/NAME/{train,dev}.ts
 
 import random
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from plome_hf.training.collators import Example
 from plome_hf.training.pair_files import read_lines, read_pairs
 from plome_hf.training.restyling import restyle
-from plome_hf.training.typos import is_guesswork
+from plome_hf.training.slips import SlipGenerator
+from plome_hf.training.typos import TypoGenerator, is_guesswork
 
 # The corpus is over half news and law; users' text is not.
 DOMAIN_SHARES = {
@@ -84,3 +85,13 @@ def dev_sets(data: Path) -> dict[str, list[tuple[str, str]]]:
     sets["nlpcc2023"] = labelled_pairs(data, "nlpcc2023_csc", held_out=True)
     sets["clean"] = [(line, line) for line in held_out_lines(data)[2000:]]
     return sets
+
+
+def grammar_dev_sets(data: Path, clean: list[str], characters: Iterable[str]) -> dict[str, list[tuple[str, str]]]:
+    """What the grammar model's calibration may look at besides."""
+    slips, rng = SlipGenerator(TypoGenerator(characters, 0.003), 0.02), random.Random(0)
+    return {
+        "slips": [(slips(line, rng), line) for line in clean],
+        "cged": [(source, targets[0]) for source, targets in read_pairs(data / "pairs" / "cged" / "dev.tsv")],
+        "grammargpt": grammar_pairs(data, held_out=True),
+    }

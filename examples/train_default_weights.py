@@ -28,6 +28,7 @@ def main() -> None:
     parser.add_argument("--start", help="the delta or adapter weights to continue from (default: BERT alone)")
     parser.add_argument("--characters", type=int, default=3_000_000, help="how much of the corpus to draw")
     parser.add_argument("--pair-epochs", type=int, default=1)
+    parser.add_argument("--batch-size", type=int, default=16, help="rows of 128 tokens")
     parser.add_argument("--learning-rate", type=float, default=6e-4)
     parser.add_argument("--decay", type=float, default=0.5, help="the share of steps over which the rate falls to 0")
     parser.add_argument("--seed", type=int, default=1)
@@ -55,10 +56,12 @@ def main() -> None:
         weights = {f"base_model.model.{name}": value for name, value in weights.items()}
         set_peft_model_state_dict(model, get_peft_model_state_dict(model) | weights)
     kind = DataCollatorForEdits if args.grammar else DataCollatorForRealisticErrors
-    collator = kind(tokenizer, observed=pairs, meanings=plome.meanings(), mask_probability=0.05)
+    collator = kind(
+        tokenizer, observed=pairs, meanings=plome.meanings(), mask_probability=0.02 if args.grammar else 0.05
+    )
     collator.fix_row_length(ROW_LENGTH)
 
-    batch_size = 16
+    batch_size = args.batch_size
     arguments = TrainingArguments(
         args.output,
         num_train_epochs=1,

@@ -13,11 +13,12 @@ from typing import Any
 from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer, PreTrainedTokenizerFast, pipelines
 
 from plome_hf.correction.pipeline import TextCorrectionPipeline
+from plome_hf.correction.snapshot import as_loaded
 from plome_hf.models.configuration_plome import PlomeConfig
 from plome_hf.models.modeling_plome import PlomeForMaskedLM
 from plome_hf.models.modeling_seq2edit import Seq2EditForMaskedLM
 from plome_hf.models.modeling_soft_masked import SoftMaskedForMaskedLM
-from plome_hf.pretrained.delta import DELTA, SHIPPED, assembled
+from plome_hf.pretrained.delta import DELTA, DIGEST, SHIPPED, assembled
 from plome_hf.pretrained.from_bert import fill_tables
 from plome_hf.text.tokens import CharacterIds
 
@@ -42,8 +43,12 @@ def register() -> None:
     for loader in (AutoConfig, AutoTokenizer, AutoModelForMaskedLM, PlomeConfig, PreTrainedTokenizerFast):
         _wrap_from_pretrained(loader, _load_by_name)
     _wrap_from_pretrained(PlomeForMaskedLM, _load_model)
-    # pipeline() calls these with the name before it calls any from_pretrained.
-    for helper, around in (("resolve_revision", _assemble_early), ("find_adapter_config_file", _load_by_name)):
+    # pipeline() calls these with the name, the first two before any from_pretrained.
+    for helper, around in (
+        ("resolve_revision", _assemble_early),
+        ("find_adapter_config_file", _load_by_name),
+        ("load_model", _load_for_pipeline),
+    ):
         if hasattr(pipelines, helper):
             setattr(pipelines, helper, partial(around, getattr(pipelines, helper)))
 
@@ -73,6 +78,14 @@ def _assemble_early(resolve: Callable[..., Any], name: Any, /, *args: Any, **opt
     """Later on, pipeline() would retry a failed download and bury its message in tracebacks."""
     _checkpoint(_locate(name), options)
     return resolve(_locate(name), *args, **options)
+
+
+def _load_for_pipeline(load: Callable[..., Any], name: Any, /, *args: Any, **options: Any) -> Any:
+    """Hands on the hash of an assembled model, which saves the pipeline from reading all its weights for it."""
+    model, place = load(name, *args, **options), _locate(name)
+    if options.get("task") == "text-correction" and (checkpoint := _checkpoint(place, options)) != place:
+        as_loaded[model] = (checkpoint / DIGEST).read_text()
+    return model
 
 
 def _load_model(load: Callable[..., Any], name: Any, output_loading_info: bool = False, **options: Any) -> Any:

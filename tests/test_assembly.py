@@ -9,9 +9,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import torch
 from peft import get_peft_model_state_dict
-from transformers import AutoConfig, AutoModelForMaskedLM, BertForMaskedLM
+from transformers import AutoConfig, AutoModelForMaskedLM, BertForMaskedLM, pipeline
 
 from plome_hf import PlomeForMaskedLM, add_lora
+from plome_hf.correction import quantization
 from plome_hf.pretrained.cache import KEPT, cached_folder
 from plome_hf.pretrained.delta import DELTA, SHIPPED, assembled, save_delta
 
@@ -55,6 +56,18 @@ def test_a_delta_and_a_local_bert_give_the_trained_model(delta, tiny_bert, priva
     folder, expected = delta
     monkeypatch.setenv("PLOME_BERT", str(tiny_bert))
     torch.testing.assert_close(AutoModelForMaskedLM.from_pretrained(folder).state_dict(), expected.state_dict())
+
+
+@pytest.mark.skipif(not quantization.supported(), reason="int8 needs VNNI")
+def test_an_assembled_model_shares_one_int8_copy_until_it_changes(delta, tiny_bert, private_cache, monkeypatch):
+    monkeypatch.setenv("PLOME_BERT", str(tiny_bert))
+    monkeypatch.setattr("plome_hf.correction.pipeline._MIN_INT8_WIDTH", 0)
+    by_name = pipeline("text-correction", model=str(delta[0]), threshold=0)
+    before = by_name("请准时参家会议")
+    assert pipeline("text-correction", model=by_name.model, threshold=0)("请准时参家会议") == before
+    assert len(list(private_cache.glob("int8/*/int8.safetensors"))) == 1
+    by_name.model.bert.encoder.layer[0].output.dense.weight.data *= 100
+    assert by_name("请准时参家会议") != before
 
 
 def test_another_bert_is_refused(delta, tiny_bert, private_cache, monkeypatch, tmp_path):

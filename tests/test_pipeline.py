@@ -18,6 +18,7 @@ from plome_hf.correction import pipeline as pipeline_module
 from plome_hf.correction.calibration import signature
 from plome_hf.correction.int8_runtime import Int8Runtime
 from plome_hf.correction.runtime import Query, Runtime
+from plome_hf.correction.snapshot import Snapshot
 from plome_hf.correction.workers import run_all
 from plome_hf.text.tokens import CharacterIds
 
@@ -183,7 +184,7 @@ def test_without_vnni_the_model_runs_as_it_is(corrector, monkeypatch):
 def test_int8_follows_float_and_ignores_its_batch(model, tokenizer, private_cache):
     ids = CharacterIds(tokenizer)
     queries = [Query(ids.enclose(ids.encode(text)), [1, 2]) for text in TEXTS[4:] + TEXTS[:1] * 2]
-    runtime = Int8Runtime(model, ids)
+    runtime = Int8Runtime(model, ids, Snapshot(model).digest())
     expected, actual = Runtime(model).predict(queries)[1], runtime.predict(queries)[1]
     assert (actual - expected).norm() < 0.05 * expected.norm()
     torch.testing.assert_close(torch.cat([runtime.predict([query])[1] for query in queries]), actual)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -30,14 +31,12 @@ _ROW_STEP = 4
 class Int8Runtime(Runtime):
     """The default on CPUs with VNNI. Its int8 copy of the weights is cached on disk, by their content."""
 
-    def __init__(self, model: PlomeForMaskedLM, ids: CharacterIds) -> None:
+    def __init__(self, model: PlomeForMaskedLM, ids: CharacterIds, weights_digest: str) -> None:
         super().__init__(model)
-        digest = xxhash.xxh3_128(f"{_LAYOUT} {model.config.gru_output_scale}".encode() + SAMPLE.read_bytes())
-        for tensor in dict.fromkeys([*model.parameters(), *model.buffers()]):
-            digest.update(tensor.detach().contiguous().numpy().data)
+        settings = (_LAYOUT, weights_digest, model.config.gru_output_scale, list(model.state_dict()))
         folder = cached_folder(
             "int8",
-            digest.hexdigest(),
+            xxhash.xxh3_128_hexdigest(repr(settings).encode() + SAMPLE.read_bytes()),
             "preparing an int8 copy of these weights, which is done once.",
             lambda draft: save_file(_build(model, ids), draft / "int8.safetensors"),
         )
@@ -115,6 +114,12 @@ def _filled(values: list[int]) -> torch.Tensor:
     return torch.tensor(values + [0] * (-len(values) % step))
 
 
+def _quantize_together(linears: list[nn.Linear], inputs: torch.Tensor) -> State:
+    return quantize_linear(
+        torch.cat([each.weight for each in linears]), torch.cat([each.bias for each in linears]), inputs
+    )
+
+
 def _build(model: PlomeForMaskedLM, ids: CharacterIds) -> dict[str, torch.Tensor]:
     """Quantizes each matrix for the inputs that it meets on the sample text."""
     queries = []
@@ -127,30 +132,23 @@ def _build(model: PlomeForMaskedLM, ids: CharacterIds) -> dict[str, torch.Tensor
 
     states: dict[str, State] = {}
 
-    def quantizer(name: str, *linears: nn.Linear) -> Callable[[nn.Module, tuple[torch.Tensor]], None]:
+    def watch(name: str, linear: nn.Linear, quantize: Callable[[torch.Tensor], State] | None = None) -> None:
         def hook(_: nn.Module, inputs: tuple[torch.Tensor]) -> None:
-            seen = inputs[0] if name == "transform" else inputs[0][real]
-            if name.endswith("down"):
-                states[name] = quantize_feed_forward(linears[1], linears[0], seen)
-            else:
-                weight, bias = (torch.cat([getattr(each, part) for each in linears]) for part in ("weight", "bias"))
-                states[name] = quantize_linear(weight, bias, seen)
+            seen = inputs[0][real] if inputs[0].dim() == 3 else inputs[0]  # The head never sees padding.
+            states[name] = (quantize or partial(_quantize_together, [linear]))(seen)
 
-        return hook
+        hooks.enter_context(linear.register_forward_pre_hook(hook))
 
     with ExitStack() as hooks:
         for index, layer in enumerate(model.bert.encoder.layer):
-            attention = layer.attention.self
-            for name, linears in (
-                ("qkv", (attention.query, attention.key, attention.value)),
-                ("attended", (layer.attention.output.dense,)),
-                ("up", (layer.intermediate.dense,)),
-                ("down", (layer.output.dense, layer.intermediate.dense)),
-            ):
-                hooks.enter_context(linears[0].register_forward_pre_hook(quantizer(f"{index}.{name}", *linears)))
+            attention, up, down = layer.attention.self, layer.intermediate.dense, layer.output.dense
+            projections = [attention.query, attention.key, attention.value]
+            watch(f"{index}.qkv", attention.query, partial(_quantize_together, projections))
+            watch(f"{index}.attended", layer.attention.output.dense)
+            watch(f"{index}.up", up)
+            watch(f"{index}.down", down, partial(quantize_feed_forward, up, down))
         if model.config.head_transform:
-            dense = model.cls.predictions.transform.dense
-            hooks.enter_context(dense.register_forward_pre_hook(quantizer("transform", dense)))
+            watch("transform", model.cls.predictions.transform.dense)
         features, _ = Runtime(model).predict(queries)
     states["decoder"] = quantize_linear(*model.candidate_head(), features)
     states["embeddings"] = {"weight": model.embed_vocabulary()}

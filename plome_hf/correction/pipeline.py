@@ -18,7 +18,7 @@ from plome_hf.correction.int8_runtime import Int8Runtime
 from plome_hf.correction.rounds import revise
 from plome_hf.correction.runtime import Runtime
 from plome_hf.correction.slip_evidence import SlipExaminer
-from plome_hf.correction.snapshot import Snapshot
+from plome_hf.correction.snapshot import Snapshot, as_loaded
 from plome_hf.models.modeling_plome import PlomeForMaskedLM
 from plome_hf.models.modeling_seq2edit import Seq2EditForMaskedLM
 from plome_hf.text.edits import Correction, Edit
@@ -81,6 +81,7 @@ class TextCorrectionPipeline(Pipeline):
         self._glossary = self._postprocess_params
         self._rules = Rules(**self._glossary)
         self._prepared: tuple[Snapshot, Examiner, list[float]] | None = None
+        self._loaded = Snapshot(model, as_loaded.pop(model)) if model in as_loaded else None
 
     def __call__(self, inputs: str | Iterable[str], **options: Any) -> Any:  # type: ignore[override]
         _, decoding, glossary = self._sanitize_parameters(**options)
@@ -98,7 +99,7 @@ class TextCorrectionPipeline(Pipeline):
     def __getstate__(self) -> dict[str, Any]:
         """For `datasets.map` and Ray. Packed int8 weights cannot be pickled; each worker reads them from the cache."""
         # Without what use has added, the pickle stays the same, and so does the fingerprint of a mapped dataset.
-        return self.__dict__ | {"_prepared": None, "_glossary": None, "_rules": None}
+        return self.__dict__ | dict.fromkeys(("_prepared", "_loaded", "_glossary", "_rules"))
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         glossary = {name: _copy(options.pop(name, None)) for name in ("protect", "replacements")}
@@ -137,7 +138,8 @@ class TextCorrectionPipeline(Pipeline):
                     assert self.tokenizer is not None
                     ids = CharacterIds(self.tokenizer)
                     kind = SlipExaminer if isinstance(model, Seq2EditForMaskedLM) else Examiner
-                    self._prepared = Snapshot(model), kind(self._runtime(model, ids), ids), signature(model)
+                    snapshot = self._loaded if self._loaded and self._loaded.is_current() else Snapshot(model)
+                    self._prepared = snapshot, kind(self._runtime(model, ids, snapshot), ids), signature(model)
                 _, examiner, current = self._prepared
                 calibration = model.config.calibration or {}
                 yield examiner, calibration if is_for(calibration, current) else {}
@@ -150,7 +152,7 @@ class TextCorrectionPipeline(Pipeline):
         model: Any = self.model
         return model.get_base_model() if hasattr(model, "get_base_model") else model
 
-    def _runtime(self, model: PlomeForMaskedLM, ids: CharacterIds) -> Runtime:
+    def _runtime(self, model: PlomeForMaskedLM, ids: CharacterIds, snapshot: Snapshot) -> Runtime:
         if not self._automatic_precision or model.dtype != torch.float32:
             return Runtime(model)
         if model.device.type != "cpu":
@@ -158,7 +160,7 @@ class TextCorrectionPipeline(Pipeline):
         adapted = any(hasattr(module, "base_layer") for module in model.modules())
         plain = type(model).encode is PlomeForMaskedLM.encode and model.config.hidden_act == "gelu" and not adapted
         suits = plain and model.config.hidden_size >= _MIN_INT8_WIDTH
-        return Int8Runtime(model, ids) if suits and quantization.supported() else Runtime(model)
+        return Int8Runtime(model, ids, snapshot.digest()) if suits and quantization.supported() else Runtime(model)
 
     def _rules_for(self, glossary: dict[str, Any]) -> Rules:
         if glossary != self._glossary:

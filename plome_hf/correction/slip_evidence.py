@@ -9,8 +9,10 @@ from torch.nn import functional
 from plome_hf.correction.evidence import CANDIDATES, DOUBT, Evidence, Examiner, Rows
 from plome_hf.correction.runtime import Batch, Query, Runtime
 from plome_hf.models.modeling_plome import IMPOSSIBLE
-from plome_hf.models.modeling_seq2edit import APPEND, DELETE, KEEP, Seq2EditForMaskedLM
+from plome_hf.models.modeling_seq2edit import APPEND, DELETE, KEEP, OPERATIONS, Seq2EditForMaskedLM
+from plome_hf.text.edits import apply_edits
 from plome_hf.text.pieces import Piece
+from plome_hf.text.tags import Tag, as_edit
 from plome_hf.text.tokens import CharacterIds
 
 # An operation is in doubt above this probability.
@@ -28,8 +30,8 @@ class Slips(Rows):
         odds: The operation's log-odds.
         candidates, character: What an append might write, and the log-probabilities. Other operations have one
             candidate, of log-probability 0.
-        masked: The log-probability, behind a mask, of each candidate or of the character to delete. It is zero until
-            the second pass.
+        masked: The log-probability, behind a mask, of each candidate, or else of the character that was masked. It
+            is zero until the second pass.
         state: (doubts, tagger size), from which the candidates come.
     """
 
@@ -83,25 +85,23 @@ class SlipExaminer(Examiner):
         return Evidence.concatenate(parts) if parts else None, Slips.concatenate(slips)
 
     def verify(self, pieces: Sequence[Piece], slips: Slips, batch_size: int | None) -> None:
-        """Fills in `slips` by masking each gap, or each character to delete. Swaps have no second pass."""
-        rows = ((slips.operation == APPEND) | (slips.operation == DELETE)).nonzero()[:, 0]
+        """Fills in `slips` by masking each gap, each character to delete, and the one that each swap puts first."""
         queries, written = [], []
-        for number, place, operation in zip(
-            *(t[rows].tolist() for t in (slips.piece, slips.place, slips.operation)), strict=True
-        ):
-            ids = self.ids.encode(pieces[number].text)
-            queries.append(self._masked(ids, place - (operation == DELETE), place))
+        for number, place, operation in torch.stack([slips.piece, slips.place, slips.operation], 1).tolist():
+            text = pieces[number].text
+            ids = self.ids.encode(
+                apply_edits(text, [as_edit(text, place, Tag(OPERATIONS[operation]))] * (operation > DELETE))
+            )
+            queries.append(self._masked(ids, place - (operation != APPEND), place))
             written.append(ids[place - 1])
-        columns = self._columns[torch.tensor(written, dtype=torch.long, device=rows.device)].clamp(min=0)
+        columns = self._columns[slips.piece.new_tensor(written)].clamp(min=0)
 
         def record(batch: Batch) -> None:
-            here = slips[rows[batch.places]]
+            rows, here = batch.places, slips[batch.places]
             masked = batch.logits.float().log_softmax(-1)
-            chosen, character = self._rank(masked + _TAGGER_WEIGHT * self._tagged(here.state), here)
-            chosen = chosen.where(here.operation[:, None] == APPEND, columns[batch.places, None])
-            slips.candidates[rows[batch.places]] = self.model.candidate_ids[chosen]
-            slips.character[rows[batch.places]] = character
-            slips.masked[rows[batch.places]] = masked.gather(1, chosen)
+            chosen, slips.character[rows] = self._rank(masked + _TAGGER_WEIGHT * self._tagged(here.state), here)
+            chosen = chosen.where(here.operation[:, None] == APPEND, columns[rows, None])
+            slips.candidates[rows], slips.masked[rows] = self.model.candidate_ids[chosen], masked.gather(1, chosen)
 
         self.runtime.run(queries, record, batch_size)
 

@@ -54,7 +54,7 @@ def slip_choices(pieces: Sequence[Piece], slips: Slips, edits: list[list[Edit]],
     groups = (
         ("append", slips.operation == APPEND, masked | {"character": slips.character.clamp(min=-FLOOR)}),
         ("delete", slips.operation == DELETE, masked),
-        ("swap", slips.operation > DELETE, {"words": slips.operation[:, None] > DELETE + 1}),
+        ("swap", slips.operation > DELETE, masked | {"words": slips.operation[:, None] > DELETE + 1}),
     )
     named = {
         f"{group}_{name}": value * rows[:, None]

@@ -24,9 +24,11 @@ class ConfusionPointer(nn.Module):
             members: (positions, set size) places among the candidates, padded with `NO_MEMBER`.
         """
         absent = members == NO_MEMBER
-        embedded = self.embedding(members.clamp(min=0))
-        # Both projections are linear, so they are applied once a position and not once a member.
+        # The projections are linear, so they are applied once a position and not once a member.
         query = functional.linear(self.to_query(features), self.to_key.weight.T)
-        attention = (embedded @ query[..., None])[..., 0].float().masked_fill(absent, -1e4).log_softmax(-1)
-        value = self.to_value((attention.exp().to(embedded.dtype)[:, None] @ embedded)[:, 0])
-        return attention, self.gate(value).float().masked_fill(absent[:, :1], -1e4)
+        gating = (self.gate.weight @ self.to_value.weight).expand_as(query)
+        embedded = functional.embedding(members.clamp(min=0), self.embedding.weight.to(query.dtype))
+        scores, gates = (torch.stack([query, gating], 1) @ embedded.mT).float().unbind(1)
+        attention = scores.masked_fill(absent, -1e4).log_softmax(-1)
+        gate = (attention.exp() * gates).sum(1, keepdim=True) + self.gate.bias
+        return attention, gate.masked_fill(absent[:, :1], -1e4)

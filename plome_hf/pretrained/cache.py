@@ -3,13 +3,23 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
+import torch
+import xxhash
 from filelock import FileLock
 from huggingface_hub import cached_assets_path
 
 KEPT = 4
+
+
+def weights_digest(weights: Mapping[str, torch.Tensor]) -> str:
+    """A hash of a state dict. Tied tensors count once, as in a saved file."""
+    digest = xxhash.xxh3_128()
+    for tensor in {weights[name].data_ptr(): weights[name] for name in sorted(weights)}.values():
+        digest.update(tensor.detach().contiguous().numpy().data)
+    return digest.hexdigest()
 
 
 def cached_folder(kind: str, key: str, message: str, build: Callable[[Path], None], root: Path | None = None) -> Path:

@@ -15,11 +15,12 @@ from safetensors.torch import load_file, save_file
 from transformers import BertForMaskedLM
 
 from plome_hf.models.modeling_plome import PlomeForMaskedLM
-from plome_hf.pretrained.cache import cached_folder
+from plome_hf.pretrained.cache import cached_folder, weights_digest
 from plome_hf.pretrained.from_bert import load_bert
 
 SHIPPED = {name: Path(__file__).parent / name for name in ("plome", "plome-grammar")}
 DELTA = "delta.safetensors"
+DIGEST = "weights.xxh3"
 BERT = "google-bert/bert-base-chinese"
 BERT_REVISION = "8f23c25b06e129b6c986331a13d8d025a92cf0ea"
 BERT_VARIABLE = "PLOME_BERT"
@@ -48,6 +49,7 @@ def assembled(folder: Path, **hub_options: Any) -> Path:
         for tied in PlomeForMaskedLM._tied_weights_keys:
             del weights[tied]
         save_file(weights, draft / "model.safetensors", {"format": "pt"})
+        (draft / DIGEST).write_text(weights_digest(weights))
         shutil.copyfile(folder / "config.json", draft / "config.json")
 
     cache_dir = hub_options.get("cache_dir")

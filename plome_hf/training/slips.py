@@ -26,21 +26,21 @@ class SlipGenerator:
         rate: The mean number of slips a character.
     """
 
-    def __init__(self, typos: TypoGenerator, rate: float = 0.035) -> None:
+    def __init__(self, typos: TypoGenerator, rate: float = 0.06) -> None:
         self.typos, self.rate = typos, rate
         common = typos.confusions.characters
         self._common = common, list(accumulate((tables.frequency(char) + 1) ** 0.8 for char in common))
         self._kinds: dict[Slip, int] = {
-            self._drop_character: 40,
+            self._drop_character: 46,
             self._double_character: 9,
             self._double_word: 6,
             self._add_function_word: 9,
             self._add_completion: 6,
             self._add_homophone: 4,
-            self._add_character: 6,
+            self._add_character: 9,
             self._add_related_word: 2,
-            self._swap_characters: 13,
-            self._swap_words: 5,
+            self._swap_characters: 24,
+            self._swap_words: 6,
         }
 
     def __call__(self, text: str, rng: random.Random) -> str:

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from benchmarks import systems
+from benchmarks import grammar_ablations, systems
 from examples import finetune_sighan
 from plome_hf import PlomeForMaskedLM
 
@@ -31,3 +31,12 @@ def test_the_comparison_has_a_row_for_every_system(tiny_bert, files, tmp_path, m
     systems.main()
     names = {line.split("|")[1].strip() for line in capsys.readouterr().out.splitlines() if line.startswith("| ")}
     assert names == {"System", *systems.SYSTEMS, "plome, character head alone", "plome, verified"}
+
+
+def test_the_grammar_ablation_has_four_rows(tiny_folder, files, tmp_path, monkeypatch, capsys):
+    (tmp_path / "test.m2").write_text("S 参家 会议\nA 0 1|||S|||参加|||REQUIRED|||-NONE-|||0\n", "utf-8")
+    options = [f"--train={files[0]}", f"--test={tmp_path}/test.m2", f"--model={tiny_folder}", "--steps=1"]
+    monkeypatch.setattr(sys, "argv", ["", *options, f"--output={tmp_path}/runs"])
+    grammar_ablations.main()
+    rows = [line.split("|")[1].strip() for line in capsys.readouterr().out.splitlines()[-4:]]
+    assert rows == list(grammar_ablations.VARIANTS)

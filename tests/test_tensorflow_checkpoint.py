@@ -11,6 +11,7 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer, PreTrainedTokenize
 from convert import tensorflow_checkpoint
 from convert.tensorflow_checkpoint import convert, main, read_variables
 from plome_hf import DataCollatorForCorrection, PlomeForMaskedLM
+from plome_hf.cli.main import main as plome
 from plome_hf.models import similarity
 
 ORIGINAL = Path(__file__).resolve().parents[2] / "shared" / "original-plome"
@@ -117,6 +118,19 @@ def test_a_checkpoint_without_a_syllable_head_gains_one_that_trains(converted):
     output, targets = model.eval()(**batch), batch["labels"][0, 1:-1]
     assert torch.equal(output.pinyin_logits[0, 1:-1].argmax(-1), model.syllable_ids[targets])
     assert torch.equal(output.predicted_ids[0, 1:-1], targets)
+
+
+def test_plome_train_takes_a_converted_folder(converted, tmp_path):
+    (tmp_path / "pairs.tsv").write_text("一章纸\t一张纸\n", "utf-8")
+    options = ["--pairs-only", "--all-weights", "--max-steps=30", "--learning-rate=0.02", "--batch-size=1"]
+    assert (
+        plome(
+            ["train", f"{tmp_path}/pairs.tsv", f"--model={converted}/pretrained", f"--output={tmp_path}/new", *options]
+        )
+        == 0
+    )
+    corrector = pipeline("text-correction", model=f"{tmp_path}/new")
+    assert corrector.model.pinyin_head is not None and corrector("一章纸")["corrected_text"] == "一张纸"
 
 
 @pytest.mark.parametrize("damage", ["no data", "short data", "short index"])

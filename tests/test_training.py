@@ -120,6 +120,24 @@ def test_pretrain_starts_from_bert_and_calibrates(tiny_bert, tmp_path, masking):
     assert config.shape_source == "chaizi" and "margin" in config.calibration["first_pass"]
 
 
+@pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx512_bf16"), reason="--compile needs AVX-512 bf16")
+def test_int8_training_gives_nearly_the_same_plain_model(tiny_folder, pairs, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch, "compile", lambda function, **_: function)  # Compiling would take a minute.
+    for name, extra in (("float", []), ("int8", ["--compile"])):
+        assert main(command(pairs, tiny_folder, tmp_path / name, *extra)) == 0
+    name = "bert.encoder.layer.0.output.dense.weight"
+    start, exact, fast = (weights(folder)[name] for folder in (tiny_folder, tmp_path / "float", tmp_path / "int8"))
+    assert 0 < (fast - exact).norm() < 0.3 * (exact - start).norm()
+
+
+def test_the_frozen_stage_moves_only_the_heads(tiny_folder, pairs, tmp_path):
+    options = ["--frozen-epochs", "20", "--learning-rate", "1e-12"]
+    assert main(command(pairs, tiny_folder, tmp_path / "new", *options)) == 0
+    before, after = weights(tiny_folder), weights(tmp_path / "new")
+    moved = {name.partition(".")[0] for name in before if not before[name].allclose(after[name])}
+    assert moved == {"pinyin_head", "bonus_head"}
+
+
 def test_a_folder_is_not_overwritten_unasked(tiny_folder, pairs, tmp_path, capsys):
     assert main(command(pairs, tiny_folder, tmp_path)) == 2
     assert "--overwrite" in capsys.readouterr().err
@@ -136,7 +154,7 @@ def test_missing_starting_weights_are_an_error(tiny_folder, pairs, tmp_path, cap
     assert "such as pinyin_head.weight" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("extra", [[], ["--all-weights"]])
+@pytest.mark.parametrize("extra", [[], ["--all-weights"], ["--frozen-epochs", "1"]])
 def test_an_interrupted_run_resumes_to_the_same_weights(tiny_folder, pairs, tmp_path, monkeypatch, capsys, extra):
     whole, resumed = (command(pairs, tiny_folder, tmp_path / name, "--save-steps", "2", *extra) for name in "ab")
     assert main(whole) == 0

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from plome_hf.cli.glossaries import read_protected, read_replacements
+from plome_hf.cli.numbers import positive, probability
 
 _OPTIONS = ("threshold", "verify", "protect", "replacements", "similarity", "top_k", "device", "dtype")
 
@@ -12,13 +13,13 @@ _OPTIONS = ("threshold", "verify", "protect", "replacements", "similarity", "top
 def add_corrector_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options that `load_corrector` reads."""
     add = parser.add_argument_group("corrector").add_argument
-    add("--model", default="plome", help="a folder or a hub name (default: plome)")
-    add("--threshold", type=_probability, metavar="P", help="lowest score of an edit (default: the model's own)")
+    add("--model", default="plome", help="plome (the default), plome-grammar, a folder or a hub name")
+    add("--threshold", type=probability, metavar="P", help="lowest score of an edit (default: the model's own)")
     add("--no-verify", dest="verify", action="store_false", default=None, help="skip the second pass, for speed")
     add("--protect", type=Path, metavar="FILE", help="words that never change, one a line")
     add("--replacements", type=Path, metavar="FILE", help="forced replacements, a wrong and a right form a line")
     add("--similarity", choices=("sound", "shape"), help="sound for speech transcripts, shape for OCR")
-    add("--top-k", type=_count, metavar="K", help="list K alternatives with each edit")
+    add("--top-k", type=positive(int), metavar="K", help="list K alternatives with each edit")
     add("--device", type=_device, help="cpu, cuda, cuda:1, mps, ...")
     add("--dtype", choices=("auto", "float32", "bfloat16", "float16"), help="precision of the weights")
 
@@ -55,18 +56,3 @@ def _check_device(device: str) -> None:
 
 def _device(value: str) -> str:
     return f"cuda:{value}" if value.isdecimal() else value
-
-
-def _probability(value: str) -> float:
-    try:
-        if 0 <= (number := float(value)) <= 1:
-            return number
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{value!r} is not a number from 0 to 1")
-
-
-def _count(value: str) -> int:
-    if not value.isdecimal() or int(value) < 1:
-        raise argparse.ArgumentTypeError(f"{value!r} is not a whole number of at least 1")
-    return int(value)

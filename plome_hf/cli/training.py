@@ -11,6 +11,7 @@ from typing import Any
 import xxhash
 from transformers import PreTrainedTokenizerBase, set_seed
 
+from plome_hf.cli.numbers import positive
 from plome_hf.correction.pipeline import TextCorrectionPipeline
 from plome_hf.models.modeling_plome import PlomeForMaskedLM
 from plome_hf.training.collators import DataCollatorForCorrection, Example
@@ -77,15 +78,6 @@ def train_and_save(
     state = "recalibrated" if calibrated else "the model's own, with no verifying pass (too little was held out)"
     print(f"plome: saved {args.output}; its scores are {state}.", file=sys.stderr)
     return 0
-
-
-def positive(kind: type) -> Callable[[str], Any]:
-    def positive_number(value: str) -> Any:
-        if not 0 < (number := kind(value)) < float("inf"):
-            raise argparse.ArgumentTypeError(f"{value} is not above 0")
-        return number
-
-    return positive_number
 
 
 def _json_object(value: str) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import accumulate
 
 from plome_hf.evaluation.m2 import KINDS, Annotated, Span, extract_spans, is_word_level
@@ -58,7 +59,8 @@ def m2_scores(sentences: Sequence[Annotated], predictions: Sequence[str | Annota
             readings = [best_reading(sentence.tokens, text, gold) for gold in sentence.annotations]
         else:
             readings = _by_character(sentence, text)
-        total += max(map(_count, readings, sentence.annotations), key=lambda counts: _merit(total, counts))
+        best = max(map(_count, readings, sentence.annotations), key=partial(_merit, total))
+        total += best
 
         targets = sentence.targets()
         is_faulty = sentence.text not in targets or (text != sentence.text and text in targets)

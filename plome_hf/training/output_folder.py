@@ -14,7 +14,7 @@ _CARD = """---
 
 # {name}
 
-A Chinese spelling corrector: PLOME (Liu et al., ACL 2021) as reimplemented by `plome_hf`. {description}
+A Chinese text corrector: PLOME (Liu et al., ACL 2021) as reimplemented by `plome_hf`. {description}
 
 ```python
 import plome_hf

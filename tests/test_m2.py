@@ -73,9 +73,11 @@ def test_the_metric():
     assert evaluate.load(METRIC_PATH).compute(**rows, convention="m2")["character_m2_recall"] == 0.5
 
 
-def test_long_texts_are_refused():
-    with pytest.raises(ValueError, match="2,001 characters"):
-        edit_scores(["好" * 2001], ["坏"], ["好"])
+def test_long_texts_are_refused_only_if_they_are_unlike():
+    text = "我们去公园。" * 500
+    assert edit_scores([text[1:]], [text], [text])["character_m2_f0.5"] == 1
+    with pytest.raises(ValueError, match="3,000 characters"):
+        edit_scores([text], [text[:1000]], [text])
 
 
 @pytest.mark.parametrize("saved", [str, lambda text: "\ufeff\n" + text.replace("\n", " \r\n")])
@@ -85,6 +87,11 @@ def test_m2_files_are_pair_files(words, saved):
     assert pairs[0].targets == ("我们昨天去公园玩，天气很好。", "我们昨天去了公园，天气很好。")
     assert pairs[1:] == [("它虽然不大", ("虽然它不大",)), ("你好。", ("你好。",))]
     assert len(load_pairs(words, any_length=True)) == 4
+
+
+def test_a_table_that_starts_like_m2_is_a_table(words):
+    words.write_text("S 级车很贵|S 级车很贵\n我门走吧|我们走吧\n", "utf-8")
+    assert [pair.source for pair in read_pairs(words)] == ["S 级车很贵", "我门走吧"]
 
 
 @pytest.mark.parametrize("line", ["A 1|||S|||加|||REQUIRED|||-NONE-|||0", "A 0 1|||S|||加", "你好"])

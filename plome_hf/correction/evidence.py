@@ -207,11 +207,13 @@ class Examiner:
         else:
             bonus = self.model.bonus_head(batch.features)
             bonus = bonus - bonus[:, similarity.IDENTICAL, None]
-            # First as if the strongest rival had the largest bonus, and then with each one's own.
-            rows = (best + bonus[:, : similarity.IDENTICAL].amax(1) > needed).nonzero()[:, 0]
+            # First as if every rival had the largest bonus, and then the few that are left with their own.
+            least = needed - bonus[:, : similarity.IDENTICAL].amax(1)
+            rows = (best > least).nonzero()[:, 0]
             if len(rows):
-                raised = bonus[rows].gather(1, self.runtime.classes(written[rows]).long()).add_(batch.logits[rows])
-                rows = rows[raised.amax(1) > needed[rows]]
+                which, rivals = (batch.logits[rows] > least[rows, None]).nonzero().unbind(1)
+                classes, rows = self.runtime.classes(written[rows])[which, rivals].long(), rows[which]
+                rows = rows[batch.logits[rows, rivals] + bonus[rows, classes] > needed[rows]].unique()
         batch.logits.scatter_(1, own, own_logits)
         return rows
 

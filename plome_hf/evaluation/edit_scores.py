@@ -9,8 +9,6 @@ from plome_hf.evaluation.m2 import KINDS, Annotated, Span, extract_spans, is_wor
 from plome_hf.evaluation.maxmatch import best_reading
 from plome_hf.evaluation.scores import checked_rows, precision_recall_f1, ratio
 
-# Aligning two unlike texts takes time in proportion to the product of their lengths.
-MAX_LENGTH = 2000
 OUTCOMES = ("true_positives", "false_positives", "false_negatives")
 
 # Edits, by outcome and kind.
@@ -29,7 +27,6 @@ def edit_scores(
     for source, prediction, accepted in checked_rows(sources, predictions, references):
         if not isinstance(source, str):
             raise TypeError("M2 scores need strings, not token ids.")
-        _check_length(source, *map(str, accepted))
         sentences.append(Annotated(source, [extract_spans(source, str(target)) for target in accepted]))
         predicted.append(str(prediction))
     return m2_scores(sentences, predicted)
@@ -52,7 +49,6 @@ def m2_scores(sentences: Sequence[Annotated], predictions: Sequence[str | Annota
     faulty = changed = corrected = false_alarms = 0
     for sentence, prediction in zip(sentences, predictions, strict=True):
         text = prediction if isinstance(prediction, str) else prediction.targets()[0]
-        _check_length(sentence.text, text)
         if isinstance(prediction, Annotated):
             readings = prediction.annotations[:1] * len(sentence.annotations)
         elif by_word:
@@ -125,9 +121,3 @@ def _summary(prefix: str, counts: Counts) -> dict[str, float]:
     figures = {"precision": ratio(hits, hits + wrong), "recall": ratio(hits, hits + missed)}
     figures |= {"f0.5": _f_half(hits, wrong, missed), **dict(zip(OUTCOMES, (hits, wrong, missed), strict=True))}
     return {f"{prefix}_{name}": value for name, value in figures.items()}
-
-
-def _check_length(*texts: str) -> None:
-    longest = max(texts, key=len)
-    if len(longest) > MAX_LENGTH and len(set(texts)) > 1:
-        raise ValueError(f"{longest!r:.20} has {len(longest):,} characters, and M2 takes {MAX_LENGTH:,}; split it.")

@@ -7,6 +7,9 @@ from typing import NamedTuple
 # The lengths of two neighbouring stretches that may change places, and the cost. Moving a stretch otherwise costs 2.
 SWAPS = {(1, 1): 1.0, (1, 2): 1.5, (2, 1): 1.5, (2, 2): 1.5}
 
+# Pairs of places that one alignment may weigh: a few seconds' work. Two unlike texts of 1,400 characters come to this.
+MAX_CELLS = 2_000_000
+
 ReplacementCost = Callable[[str, str], float]
 
 
@@ -32,6 +35,11 @@ def align(source: str, target: str, replacing: ReplacementCost = lambda *_: 1.0,
     """
     slack = 1
     while True:
+        if len(source) * min(abs(len(source) - len(target)) + 2 * slack, len(target)) > MAX_CELLS:
+            raise ValueError(
+                f"{source!r:.20}, of {len(source):,} characters, is too long and too unlike its counterpart to align. "
+                "Split both into sentences."
+            )
         steps = _align_in_band(source, target, replacing, swaps, slack)
         # Any way that leaves the band has at least this many deletions and insertions.
         if sum(step.cost for step in steps) < abs(len(source) - len(target)) + 2 * (slack + 1):

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import dropwhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,7 @@ logger = logging.getLogger(__name__)
 
 StrPath = str | os.PathLike[str]
 
+_M2_EDIT = re.compile(r"A -?\d+ -?\d+\|\|\||T0(-A\d+ | 没有错误)")
 # Best first: after a sentence and its closing quotes, then after a clause.
 _CUT_POINTS = (re.compile(r"[。！？!?…\n]+[”’」』）)]*"), re.compile(r"[，,；;：:、\s]+"))
 
@@ -93,9 +95,10 @@ def read_m2(path: StrPath, encoding: str = "utf-8") -> list[Annotated]:
 
 
 def is_m2(path: Path, encoding: str) -> bool:
-    """Told by content, since such files go by many names. No other format starts a row with "S ", and has no tab."""
-    first = _first_line(raw_lines(path, encoding))
-    return format_suffix(path) == ".m2" or (first[:2] == "S " and "\t" not in first and format_suffix(path) != ".csv")
+    """Told by content too, since such files go by many names: they start with sentences, and then an edit."""
+    lines = filter(None, map(str.strip, raw_lines(path, encoding)))
+    rest = dropwhile(lambda line: line.startswith("S "), lines)
+    return format_suffix(path) == ".m2" or _M2_EDIT.match(next(rest, "")) is not None
 
 
 def read_lines(*paths: StrPath, encoding: str = "utf-8") -> Iterator[str]:

@@ -6,9 +6,13 @@ from transformers import AutoModelForMaskedLM, Trainer, TrainingArguments, pipel
 
 from plome_hf import DataCollatorForEdits, Seq2EditForMaskedLM, apply_edits, calibrate, correction_metrics
 from plome_hf.cli.main import main
+from plome_hf.correction import quantization
+from plome_hf.correction.int8_runtime import Int8Runtime
+from plome_hf.correction.runtime import Query, Runtime
 from plome_hf.models.modeling_plome import IGNORED
 from plome_hf.models.modeling_seq2edit import APPEND, DELETE, OPERATIONS
 from plome_hf.text.scripts import HAN_CHARACTER
+from plome_hf.text.tokens import CharacterIds
 from plome_hf.training.starting import load_start
 
 PAIRS = {
@@ -127,6 +131,18 @@ def test_calibration_learns_that_clean_text_stays(restless, tokenizer):
     assert corrector(SENTENCE)["edits"]
     assert calibrate(corrector, [(SENTENCE[cut:], SENTENCE[cut:]) for cut in range(12)])
     assert not corrector(SENTENCE)["edits"]
+
+
+@pytest.mark.skipif(not quantization.supported(), reason="int8 needs VNNI")
+@torch.inference_mode()
+def test_int8_gives_the_tagger_the_same_layer(tagger, tokenizer, private_cache):
+    ids = CharacterIds(tokenizer)
+    queries = [Query(ids.enclose(ids.encode(text)), [0, 2, 3]) for text in PAIRS]
+    tagger.bert.encoder.layer[0].output.LayerNorm.bias += 1  # An untrained layer hardly changes its input.
+    expected, actual = (
+        runtime.predict(queries)[2] for runtime in (Runtime(tagger), Int8Runtime(tagger, ids, "tagger"))
+    )
+    assert (actual - expected).norm() < 0.05 * expected.norm()
 
 
 def test_the_stock_trainer(tagger, tokenizer, tmp_path):

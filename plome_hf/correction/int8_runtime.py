@@ -63,7 +63,7 @@ class Int8Runtime(Runtime):
             layer.output.LayerNorm = original.output.LayerNorm
             self._layers.append(layer.eval())
 
-    def predict(self, queries: list[Query]) -> tuple[torch.Tensor, torch.Tensor]:
+    def predict(self, queries: list[Query]) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         ids: list[int] = []
         positions: list[int] = []
         wanted: list[int] = []
@@ -76,14 +76,16 @@ class Int8Runtime(Runtime):
         hidden = self.model.bert.embeddings(
             inputs_embeds=self._embeddings[_filled(ids)][None], position_ids=_filled(positions)[None]
         )[0]
-        for layer in self._layers:
+        rows, middle = _filled(wanted), hidden.new_empty(len(wanted), 0)
+        for depth, layer in enumerate(self._layers):
+            if depth == self.middle_layer:
+                middle = hidden[rows[: len(wanted)]]
             attended = layer.attention.self(hidden, shapes)
             if layer is self._layers[-1]:
-                rows = _filled(wanted)
                 attended, hidden = attended[rows], hidden[rows]
             hidden = layer.feed_forward_chunk(layer.attention.output(attended, hidden))
         features = self._transform(hidden)
-        return features[: len(wanted)], self._decoder(features)[: len(wanted)]
+        return features[: len(wanted)], self._decoder(features)[: len(wanted)], middle
 
 
 class _Attention(nn.Module):
@@ -149,7 +151,7 @@ def _build(model: PlomeForMaskedLM, ids: CharacterIds) -> dict[str, torch.Tensor
             watch(f"{index}.down", down, partial(quantize_feed_forward, up, down))
         if model.config.head_transform:
             watch("transform", model.cls.predictions.transform.dense)
-        features, _ = Runtime(model).predict(queries)
+        features = Runtime(model).predict(queries)[0]
     states["decoder"] = quantize_linear(*model.candidate_head(), features)
     states["embeddings"] = {"weight": model.embed_vocabulary()}
     return {f"{name}.{key}": tensor for name, state in states.items() for key, tensor in state.items()}

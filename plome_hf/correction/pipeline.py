@@ -158,7 +158,11 @@ class TextCorrectionPipeline(Pipeline):
         if model.device.type != "cpu":
             return Runtime(model, half=model.device.type == "cuda")
         adapted = any(hasattr(module, "base_layer") for module in model.modules())
-        plain = type(model).encode is PlomeForMaskedLM.encode and model.config.hidden_act == "gelu" and not adapted
+        plain = (
+            type(model).encode in (PlomeForMaskedLM.encode, Seq2EditForMaskedLM.encode)
+            and model.config.hidden_act == "gelu"
+            and not adapted
+        )
         suits = plain and model.config.hidden_size >= _MIN_INT8_WIDTH
         return Int8Runtime(model, ids, snapshot.digest()) if suits and quantization.supported() else Runtime(model)
 

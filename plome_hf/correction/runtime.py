@@ -22,11 +22,17 @@ class Query(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """The network's output at some positions. `places` numbers them across all the queries, in order."""
+    """The network's output at some positions. `places` numbers them across all the queries, in order.
+
+    Args:
+        features, logits: The head's features (positions, hidden) and raw logits (positions, candidates).
+        middle: (positions, hidden), the layer that a grammar model's tagger reads. For other models it has no columns.
+    """
 
     places: torch.Tensor
     features: torch.Tensor
     logits: torch.Tensor
+    middle: torch.Tensor
 
 
 class Runtime:
@@ -36,6 +42,7 @@ class Runtime:
         self.model = model
         self.device = model.device
         self.half = half
+        self.middle_layer: int | None = getattr(model.config, "middle_layer", None)
         self.batch_tokens = 768 if self.device.type == "cpu" else 16384
         self._classes: dict[int, torch.Tensor] = {}
         self._head: tuple[torch.Tensor, torch.Tensor] | None = None
@@ -59,8 +66,8 @@ class Runtime:
 
         return run_all(work, batches) if self.device.type == "cpu" else list(map(work, batches))
 
-    def predict(self, queries: list[Query]) -> tuple[torch.Tensor, torch.Tensor]:
-        """Gives the head's features (positions, hidden) and raw logits (positions, candidates)."""
+    def predict(self, queries: list[Query]) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """Gives a `Batch`'s `features`, `logits` and `middle`."""
         ids, mask, wanted = (tensor.to(self.device) for tensor in padded(queries))
         self._head = self._head or self.model.candidate_head()
         with torch.autocast(self.device.type, torch.float16, enabled=self.half):
@@ -71,7 +78,12 @@ class Runtime:
             skipped = (~encoded.examined.flatten()[wanted]).nonzero()[:, 0]
             logits[skipped] = IMPOSSIBLE
             logits[skipped, self.model.columns(ids.flatten()[wanted][skipped])] = 0
-        return features.to(self.model.dtype), logits
+        middle = (
+            features[:, :0]
+            if self.middle_layer is None
+            else encoded.hidden_states[self.middle_layer].flatten(0, 1)[wanted]
+        )
+        return features.to(self.model.dtype), logits, middle.to(self.model.dtype)
 
     def classes(self, token_ids: torch.Tensor) -> torch.Tensor:
         """The model's similarity classes, (tokens, candidates), remembered by token."""

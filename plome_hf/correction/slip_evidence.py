@@ -107,7 +107,7 @@ class SlipExaminer(Examiner):
 
     def _slips(self, batch: Batch, table: torch.Tensor) -> Slips:
         piece, position, _, leaning, editable, has_tag = table.unbind(1)
-        states = self.model.gap_states(batch.features)
+        states = self.model.gap_states(batch.features, batch.middle)
         chances = self.model.operation_head(states).float().softmax(-1)
         chances[:, KEEP] = 0
         chances[:, APPEND] *= has_tag

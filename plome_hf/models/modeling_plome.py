@@ -224,6 +224,7 @@ class PlomeForMaskedLM(BertPreTrainedModel):
                 "PLOME reads input_ids, not raw text or embeddings. "
                 "With Trainer, pass data_collator=plome_hf.DataCollatorForCorrection(tokenizer)."
             )
+        with_states = kwargs.get("output_hidden_states", self.config.output_hidden_states)
         as_tuple = kwargs.pop("return_dict", self.config.return_dict) is False
         kwargs.pop("inputs_embeds", None)  # PEFT always passes it, as None.
         encoded = self.encode(
@@ -248,7 +249,8 @@ class PlomeForMaskedLM(BertPreTrainedModel):
             outputs |= self._outputs(encoded, scores, input_ids, active)
             if labels is not None:
                 outputs |= {"predicted_ids": self._predicted_ids(outputs), "source_ids": input_ids}
-        output = self._output_class(**outputs, hidden_states=encoded.hidden_states, attentions=encoded.attentions)
+        states = encoded.hidden_states if with_states else None  # A subclass may have asked for them itself.
+        output = self._output_class(**outputs, hidden_states=states, attentions=encoded.attentions)
         return output.to_tuple() if as_tuple else output
 
     def _discard_calibration(self, _gradient: torch.Tensor) -> None:

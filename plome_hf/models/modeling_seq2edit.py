@@ -51,7 +51,7 @@ class Seq2EditForMaskedLM(PlomeForMaskedLM):
     def __init__(self, config: Seq2EditConfig) -> None:
         super().__init__(config)
         hidden, count = config.hidden_size, len(self.candidate_ids)
-        self.tagger = nn.Linear(2 * hidden, config.tagger_size)
+        self.tagger = nn.Linear(4 * hidden, config.tagger_size)
         self.operation_head = nn.Linear(config.tagger_size, len(OPERATIONS))
         self.append_head = nn.Linear(config.tagger_size, hidden)
         self.pointer = ConfusionPointer(count, hidden, config.pointer_size) if config.use_pointer else None
@@ -91,9 +91,16 @@ class Seq2EditForMaskedLM(PlomeForMaskedLM):
         self.pointer.to_query.weight[: axes.shape[1]] = axes.T
         nn.init.eye_(self.pointer.to_key.weight)
 
-    def gap_states(self, features: torch.Tensor) -> torch.Tensor:
-        """(..., tokens, hidden) to (..., tokens, tagger size): each token read together with the next."""
-        return functional.gelu(self.tagger(torch.cat([features, features.roll(-1, -2)], -1)))
+    def encode(self, input_ids: torch.Tensor, **inputs: Any) -> Any:
+        return super().encode(input_ids, **inputs | {"output_hidden_states": True})
+
+    def gap_states(self, features: torch.Tensor, middle: torch.Tensor) -> torch.Tensor:
+        """The head's features and the middle layer, (..., tokens, hidden), to (..., tokens, tagger size).
+
+        Each token is read together with the next.
+        """
+        both = torch.cat([features, middle], -1)
+        return functional.gelu(self.tagger(torch.cat([both, both.roll(-1, -2)], -1)))
 
     def confusion_members(self, token_ids: torch.Tensor) -> torch.Tensor:
         """(tokens,) to places among the candidates (tokens, set size). [MASK] has none."""
@@ -123,7 +130,8 @@ class Seq2EditForMaskedLM(PlomeForMaskedLM):
         states = self._states(encoded)
         loss = super()._summed_loss(encoded, scores, input_ids, labels.where(operations <= KEEP, input_ids), active)
         predicted = self.operation_head(states).float().flatten(0, 1)
-        loss = loss + functional.cross_entropy(predicted, operations.flatten(), reduction="sum")
+        operation_loss = functional.cross_entropy(predicted, operations.flatten(), reduction="sum")
+        loss = loss + self.config.operation_loss_weight * operation_loss
         appended = functional.linear(self.append_head(states[operations == APPEND]), *self.candidate_head())
         columns = self.columns(labels[operations == APPEND] % self.config.vocab_size)
         return loss + functional.cross_entropy(appended.float(), columns, reduction="sum")
@@ -143,4 +151,5 @@ class Seq2EditForMaskedLM(PlomeForMaskedLM):
         return operations * self.config.vocab_size + tokens * (operations <= APPEND)
 
     def _states(self, encoded: Any) -> torch.Tensor:
-        return self.gap_states(self.cls.predictions.transform(encoded.last_hidden_state))
+        features = self.cls.predictions.transform(encoded.last_hidden_state)
+        return self.gap_states(features, encoded.hidden_states[self.config.middle_layer])

@@ -21,9 +21,10 @@ MIXTURE = {
     "nlpcc2023": (1000, 1.0),
     "clean": (2200, 1.5),
 }
-GRAMMAR_MIXTURE = MIXTURE | {"slips": (1500, 1.0), "cged": (1200, 0.6), "grammargpt": (200, 0.5)}
+GRAMMAR_MIXTURE = {name: (count // 2, weight) for name, (count, weight) in MIXTURE.items()}
+GRAMMAR_MIXTURE |= {"slips": (1100, 1.5), "cged": (700, 0.6), "grammargpt": (100, 0.5)}
 # The lowest, in steps of 0.05, at which no more than 1.5% of the "clean" dev lines change, or 3.5% with grammar.
-THRESHOLD, GRAMMAR_THRESHOLD = 0.55, 0.5
+THRESHOLD, GRAMMAR_THRESHOLD = 0.55, 0.45
 
 
 def main() -> None:

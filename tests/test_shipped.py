@@ -1,4 +1,4 @@
-"""The default weights, through each interface. The cases are model-written and model-labelled."""
+"""The shipped weights, through each interface. The cases are model-written and model-labelled."""
 
 import json
 import os
@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 from transformers import AutoModelForMaskedLM, AutoTokenizer, pipeline
+
+from plome_hf.cli.main import main
 
 ROOT = Path(__file__).parents[1]
 CASES = [json.loads(line) for line in (ROOT / "tests/cases.jsonl").read_text("utf-8").split("\n") if line]
@@ -70,6 +72,37 @@ def test_the_command_fixes_a_file_byte_for_byte(tmp_path):
     assert path.read_bytes() == text.replace("参家", "参加", 1).encode()
 
 
+@pytest.fixture(scope="module")
+def grammar():
+    return pipeline("text-correction", model="plome-grammar")
+
+
+def test_the_grammar_model_mends_each_kind(grammar):
+    cases = [
+        ("<b>我们</b>去去公园。", "<b>我们</b>去公园。", "extra"),
+        ("请准时参会议。", "请准时参加会议。", "missing"),
+        ("我们明天去园公玩。", "我们明天去公园玩。", "order"),
+        ("请准时参家会议。", "请准时参加会议。", "sound"),
+    ]
+    for (_, expected, kind), result in zip(cases, grammar([text for text, _, _ in cases]), strict=True):
+        assert (result["corrected_text"], [edit["kind"] for edit in result["edits"]]) == (expected, [kind])
+
+
+def test_the_grammar_model_leaves_right_text_alone_and_in_a_batch(grammar):
+    texts = [case["expected"] for case in CASES] + ["我们看看再说吧。", "大家高高兴兴地回家了。"]
+    corrected = [result["corrected_text"] for result in grammar(texts)]
+    assert corrected == [grammar(text)["corrected_text"] for text in texts]
+    changed = [new for old, new in zip(texts, corrected, strict=True) if old != new]
+    assert len(changed) <= 0.04 * len(texts), changed
+
+
+def test_the_command_reshapes_one_cell(tmp_path):
+    path = tmp_path / "notes.csv"
+    path.write_bytes('id,text\r\n去去,"请准时参会议，我们去去公园。"\r\n'.encode())
+    assert main(["correct", str(path), "--in-place", "--column", "text", "--model", "plome-grammar"]) == 0
+    assert path.read_bytes() == 'id,text\r\n去去,"请准时参加会议，我们去公园。"\r\n'.encode()
+
+
 def blocks(name, language):
     return re.findall(f"```{language}\n(.*?)```", (ROOT / name).read_text("utf-8"), re.S)
 
@@ -81,7 +114,7 @@ def test_the_readmes_python_examples(tmp_path, monkeypatch, capsys):
     Path("dev.tsv").write_text("我门走吧\t我们走吧\n", "utf-8")
     examples = blocks("README.md", "python")
     assert examples == blocks("README.zh.md", "python")
-    code = "".join(examples)
+    code = "".join(examples + blocks("docs/grammar.md", "python"))
     exec(code, {})
     expected = re.findall(r"print\(.*\)  # (.*)", code)
     assert expected and set(expected) <= set(capsys.readouterr().out.splitlines())

@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import evaluate
@@ -105,6 +106,20 @@ def test_an_edit_outside_its_sentence_is_left_out(words, caplog):
     words.write_text("S 参 家\nA 1 20|||S|||加|||REQUIRED|||-NONE-|||0\n", "utf-8")
     assert read_m2(words)[0].annotations == [[]]
     assert "gold.txt:2" in caplog.text
+
+
+@pytest.mark.skipif(not Path("/dev/fd").exists(), reason="needs pipes with names")
+def test_plome_evaluate_reads_a_file_once(monkeypatch, caplog, capsys):
+    reader, writer = os.pipe()
+    os.write(writer, f"{WORDS}A 1 20|||S|||加|||REQUIRED|||-NONE-|||0\n".encode())
+    os.close(writer)
+    monkeypatch.setattr(
+        "plome_hf.cli.evaluate.load_corrector", lambda _: lambda texts: ({"corrected_text": text} for text in texts)
+    )
+    assert main(["evaluate", f"/dev/fd/{reader}"]) == 0
+    os.close(reader)
+    assert "MaxMatch by word" in capsys.readouterr().out
+    assert caplog.text.count("left out the edit") == 1
 
 
 def test_long_pairs_of_any_length_are_split_in_step(tmp_path):

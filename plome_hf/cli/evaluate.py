@@ -11,7 +11,7 @@ from plome_hf.cli.score_tables import Scores, table
 from plome_hf.evaluation.edit_scores import OUTCOMES, edit_scores, m2_scores
 from plome_hf.evaluation.scores import CONVENTIONS, COUNT_KEYS, correction_scores
 from plome_hf.models.modeling_seq2edit import Seq2EditForMaskedLM
-from plome_hf.training.pair_files import Pair, is_m2, pair_paths, read_m2, read_pairs
+from plome_hf.training.pair_files import Pair, pair_paths, read_file
 from plome_hf.training.starting import start_class
 
 
@@ -30,8 +30,9 @@ def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     # Everything that can be refused is refused before the slow part.
-    files = {str(path): list(read_pairs(path, encoding=args.encoding)) for path in pair_paths(args.pairs)}
-    annotated = {name: read_m2(name, args.encoding) for name in files if is_m2(Path(name), args.encoding)}
+    contents = {str(path): read_file(path, args.encoding) for path in pair_paths(args.pairs)}
+    files = {name: pairs for name, (pairs, _) in contents.items()}
+    annotated = {name: sentences for name, (_, sentences) in contents.items() if sentences}
     convention = args.convention or (
         "m2" if annotated or start_class(args.model, None) is Seq2EditForMaskedLM else "strict"
     )

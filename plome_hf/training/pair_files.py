@@ -20,7 +20,7 @@ from plome_hf.training.text_files import checked_lines, format_suffix, raw_lines
 if TYPE_CHECKING:
     import datasets
 
-__all__ = ["Pair", "is_m2", "load_pairs", "pair_paths", "read_lines", "read_m2", "read_pairs"]
+__all__ = ["Pair", "load_pairs", "pair_paths", "read_file", "read_lines", "read_m2", "read_pairs"]
 
 logger = logging.getLogger(__name__)
 
@@ -40,10 +40,21 @@ def read_pairs(*paths: StrPath, encoding: str = "utf-8") -> Iterator[Pair]:
     Pair(source='请准时参家会议。', targets=('请准时参加会议。',))
     """
     for path in pair_paths(paths):
-        pairs = list(_read_file(path, encoding))
-        if not pairs:
-            raise ValueError(f"{path}: holds no pairs; write one source and its target per row.")
-        yield from pairs
+        yield from read_file(path, encoding)[0]
+
+
+def read_file(path: Path, encoding: str) -> tuple[list[Pair], list[Annotated]]:
+    """One file's pairs, and its annotated sentences if it is M2. It is opened once, and so may be a pipe."""
+    suffix = format_suffix(path)
+    if suffix in (".xls", ".xlsx", ".ods", ".parquet", ".zip"):
+        raise ValueError(f"{path}: cannot read {suffix} files; save the pairs as CSV, TSV or JSON Lines.")
+    lines = list(raw_lines(path, encoding))
+    if suffix == ".m2" or _is_m2(lines):
+        sentences = parse_m2(checked_lines(lines, path, encoding), str(path))
+        return [Pair(sentence.text, sentence.targets()) for sentence in sentences], sentences
+    if not (pairs := list(_parse_pairs(lines, path, encoding))):
+        raise ValueError(f"{path}: holds no pairs; write one source and its target per row.")
+    return pairs, []
 
 
 def load_pairs(
@@ -63,20 +74,18 @@ def load_pairs(
         raise ValueError(f"max_length is {max_length}; it must be at least 1.")
     columns: dict[str, list[str]] = {"source": [], "target": []}
     for path in pair_paths(paths):
-        pairs = list(read_pairs(path, encoding=encoding))
+        pairs, _ = read_file(path, encoding)
         unequal = []
         for source, targets in pairs:
             usable = dict.fromkeys(targets) if any_length else [t for t in targets if len(t) == len(source)][:1]
             if not usable:
                 unequal.append(source)
             for target in usable:
-                places = _places(source, target) if any_length and len(source) > max_length else None
+                may_shift = any_length and len(source) > max_length
+                places = _places(source, target) if may_shift else [*range(len(source)), len(target)]
                 for start, end in _pieces(source, max_length):
                     columns["source"].append(source[start:end])
-                    first, last = (
-                        (places[start], places[end]) if places else (start, end if end < len(source) else None)
-                    )
-                    columns["target"].append(target[first:last])
+                    columns["target"].append(target[places[start] if start else 0 : places[end]])
         if unequal:
             message = "%s: left out %d of %d rows whose source and target differ in length; the first is %.40r."
             logger.warning(message, path, len(unequal), len(pairs), unequal[0])
@@ -92,13 +101,6 @@ def load_pairs(
 def read_m2(path: StrPath, encoding: str = "utf-8") -> list[Annotated]:
     """An M2 file's sentences, with each annotator's edits, for `m2_scores`."""
     return parse_m2(checked_lines(raw_lines(Path(path), encoding), Path(path), encoding), str(path))
-
-
-def is_m2(path: Path, encoding: str) -> bool:
-    """Told by content too, since such files go by many names: they start with sentences, and then an edit."""
-    lines = filter(None, map(str.strip, raw_lines(path, encoding)))
-    rest = dropwhile(lambda line: line.startswith("S "), lines)
-    return format_suffix(path) == ".m2" or _M2_EDIT.match(next(rest, "")) is not None
 
 
 def read_lines(*paths: StrPath, encoding: str = "utf-8") -> Iterator[str]:
@@ -138,17 +140,17 @@ def _first_line(lines: Iterable[str]) -> str:
     return next((line.strip() for line in lines if line.strip()), "")
 
 
-def _read_file(path: Path, encoding: str) -> Iterable[Pair]:
-    suffix = format_suffix(path)
-    if suffix in (".xls", ".xlsx", ".ods", ".parquet", ".zip"):
-        raise ValueError(f"{path}: cannot read {suffix} files; save the pairs as CSV, TSV or JSON Lines.")
-    lines = list(raw_lines(path, encoding))
-    first = _first_line(lines)
+def _is_m2(lines: Iterable[str]) -> bool:
+    """Such files go by many names. They start with sentences, and then an edit."""
+    rest = dropwhile(lambda line: line.startswith("S "), filter(None, map(str.strip, lines)))
+    return _M2_EDIT.match(next(rest, "")) is not None
+
+
+def _parse_pairs(lines: list[str], path: Path, encoding: str) -> Iterable[Pair]:
+    suffix, first = format_suffix(path), _first_line(lines)
     if suffix == ".sgml" or first.upper().startswith("<ESSAY"):
         return read_sgml(lines, path, encoding)
     lines = list(checked_lines(lines, path, encoding))
-    if is_m2(path, encoding):
-        return [Pair(sentence.text, sentence.targets()) for sentence in parse_m2(lines, str(path))]
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\[?\s*\{\s*"', first):
         return read_json(lines, path)
     if INPUT_ROW.match(first):

@@ -62,6 +62,17 @@ def test_clean_sentences_skip_the_corrector(soft, tokenizer):
     assert len(corrector("请准时参家")["edits"]) == 5 and calls
 
 
+def test_a_sentence_with_no_flag_is_skipped_only_if_likely_clean(soft, tokenizer):
+    ids = tokenizer("请准时参家", return_tensors="pt").input_ids
+    soft.detector.emitter.weight.data.zero_()
+    soft.detector.emitter.bias.data = torch.eye(3)[RIGHT] * 4  # Seven tokens, each right with probability 0.965.
+    for least, examined in ((0.0, False), (0.77, False), (0.79, True)):
+        soft.config.clean_probability = least
+        encoded = soft.encode(ids)
+        assert not encoded.detection.tags.any()
+        assert encoded.examined.tolist() == [[examined] * 7]
+
+
 def test_flagged_positions_are_half_masked_and_the_input_is_added_back(soft, tokenizer):
     always(soft, SHAPE_ERROR)
     ids = tokenizer("参家", return_tensors="pt").input_ids

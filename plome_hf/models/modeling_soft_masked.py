@@ -25,7 +25,7 @@ class Detection(NamedTuple):
         real: (batch, length), false on padding.
         emissions, mask: One sentence a row. `mask` selects the same tokens as `real`, in the same order.
         tags: (batch, length), the best path.
-        suspect: (batch, length), true throughout each sentence that has a flagged position.
+        suspect: (batch, length), true throughout each sentence that is flagged, or unlikely to be clean.
     """
 
     real: torch.Tensor
@@ -57,7 +57,7 @@ class Detector(nn.Module):
 
 
 class SoftMaskedForMaskedLM(PlomeForMaskedLM):
-    """Called like `PlomeForMaskedLM`. In evaluation mode, sentences with nothing flagged never reach BERT's layers.
+    """Called like `PlomeForMaskedLM`. In evaluation mode, sentences found clean never reach BERT's layers.
 
     >>> pipeline("text-correction", model="folder-from-plome-train-with-architecture-soft-masked")
     """
@@ -122,7 +122,9 @@ class SoftMaskedForMaskedLM(PlomeForMaskedLM):
         tags = self.detector.crf.best_path(emissions, mask)
         # A [MASK] asks for a prediction, whatever the detector thinks.
         asked = torch.zeros_like(mask).masked_scatter(mask, input_ids[real].eq(self.config.mask_token_id or IGNORED))
-        suspect = ((tags != RIGHT) | asked).any(1, keepdim=True).expand_as(mask)
+        clean = self.detector.crf(emissions.detach(), mask, torch.full_like(tags, RIGHT)).exp()
+        doubted = clean[:, None] < self.config.clean_probability
+        suspect = ((tags != RIGHT) | asked | doubted).any(1, keepdim=True).expand_as(mask)
         return Detection(
             real,
             emissions,

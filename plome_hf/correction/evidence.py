@@ -1,13 +1,13 @@
 """Finds the characters that are in doubt, and gathers what the model says about each in one or two passes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Self
 
 import torch
 
-from plome_hf.characters import lexicon
+from plome_hf.characters import lexicon, ngrams
 from plome_hf.correction.runtime import Batch, Query, Runtime
 from plome_hf.models import similarity
 from plome_hf.models.modeling_plome import IMPOSSIBLE
@@ -35,8 +35,11 @@ class Rows:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     @classmethod
-    def concatenate(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+    def concatenate(cls, parts: Iterable[Self | None]) -> Self | None:
+        """`None` if there are no rows."""
+        if not (filled := [part for part in parts if part]):
+            return None
+        return cls(*(torch.cat([getattr(part, field.name) for part in filled]) for field in fields(cls)))
 
 
 @dataclass
@@ -51,6 +54,7 @@ class Evidence(Rows):
         pronoun, particle: Whether both are among 他她它, or among 的地得.
         meaning: The cosine of the two characters' embeddings.
         usage, usage_written: `lexicon.usage` of the candidates and of the written character, in a last dimension.
+        runs, runs_written: `ngrams.measure` of them, likewise.
         surroundings: (doubts, 3). The piece's length, and the errors expected in the rest of it and next door.
         masked, masked_written: The log-probabilities of the candidates and of the written character, with the
             position masked. They are zero until the second pass.
@@ -67,6 +71,8 @@ class Evidence(Rows):
     meaning: torch.Tensor
     usage: torch.Tensor
     usage_written: torch.Tensor
+    runs: torch.Tensor
+    runs_written: torch.Tensor
     surroundings: torch.Tensor
     masked: torch.Tensor
     masked_written: torch.Tensor
@@ -96,17 +102,15 @@ class Examiner:
         """`resemblance` limits the candidates to those alike in "sound" or in "shape"."""
         queries, rows = [], []
         for number, piece in enumerate(pieces):
-            ids = self.ids.encode(piece.text)
-            leaning = sum(map(self._leanings.__getitem__, ids))
-            if positions := [position for position in piece.editable if piece.text[position] in self.ids.han]:
+            ids, leaning, positions = self._read(piece)
+            if positions:
                 queries.append(Query(self.ids.enclose(ids), [position + 1 for position in positions]))
                 rows += [(number, position, ids[position], leaning) for position in positions]
         table = torch.tensor(rows, device=self.runtime.device)
         found = self.runtime.run(
             queries, lambda batch: self._doubts(pieces, batch, table[batch.places], resemblance), batch_size
         )
-        parts = [part for part in found if part]
-        return Evidence.concatenate(parts) if parts else None
+        return Evidence.concatenate(found)
 
     def second_pass(
         self, pieces: Sequence[Piece], evidence: Evidence, rows: torch.Tensor, batch_size: int | None
@@ -133,6 +137,12 @@ class Examiner:
             evidence.masked_written[here] = log_probabilities.gather(1, self._columns[written[here, None]])[:, 0]
 
         self.runtime.run(queries, record, batch_size)
+
+    def _read(self, piece: Piece) -> tuple[list[int], int, list[int]]:
+        """Its ids, how far it leans to traditional script, and the positions that the model may change."""
+        ids = self.ids.encode(piece.text)
+        positions = [position for position in piece.editable if piece.text[position] in self.ids.han]
+        return ids, sum(map(self._leanings.__getitem__, ids)), positions
 
     def _masked(self, ids: list[int], start: int, end: int) -> Query:
         """Asks what belongs between `start` and `end`, from the text nearby."""
@@ -167,12 +177,13 @@ class Examiner:
         candidates, written = self.model.candidate_ids[columns], written[doubts, None]
         character_margin = margins[doubts].gather(1, columns)
         places = list(zip(piece[doubts].tolist(), position[doubts].tolist(), strict=True))
-        usage = margin.new_tensor(
-            [
-                lexicon.usage(pieces[number].text, index, [self.ids.characters.get(token, "") for token in tokens])
-                for (number, index), tokens in zip(places, torch.cat([written, candidates], 1).tolist(), strict=True)
-            ]
-        )
+        options = [
+            (pieces[number].text, index, [self.ids.characters.get(token, "") for token in tokens])
+            for (number, index), tokens in zip(places, torch.cat([written, candidates], 1).tolist(), strict=True)
+        ]
+        usage = margin.new_tensor([lexicon.usage(*option) for option in options])
+        stretches = [(text, index, index + 1, char) for text, index, chars in options for char in chars]
+        runs = margin.new_tensor(ngrams.measure(stretches)).unflatten(0, usage.shape[:2])
         return Evidence(
             piece=piece[doubts],
             position=position[doubts],
@@ -187,6 +198,8 @@ class Examiner:
             ),
             usage=usage[:, 1:],
             usage_written=usage[:, 0],
+            runs=runs[:, 1:],
+            runs_written=runs[:, 0],
             surroundings=margin.new_tensor(_surroundings(pieces, places, character_margin.logsumexp(1).sigmoid())),
             masked=torch.zeros_like(margin),
             masked_written=torch.zeros_like(margin[:, 0]),

@@ -3,8 +3,9 @@
 import torch
 from torch.nn import functional
 
+from plome_hf.characters import ngrams
 from plome_hf.correction.calibration import Choices
-from plome_hf.correction.evidence import Evidence
+from plome_hf.correction.evidence import DOUBT, Evidence
 from plome_hf.models import similarity
 from plome_hf.models.modeling_plome import IMPOSSIBLE
 
@@ -15,6 +16,7 @@ FLOOR = 20.0
 
 def replacement_choices(evidence: Evidence, verified: bool) -> Choices:
     sound = (evidence.classes // similarity.SHAPES).masked_fill(evidence.classes >= similarity.VARIANT, 0)
+    unrelated = evidence.classes == similarity.UNRELATED
     named = {
         "bias": torch.ones_like(evidence.margin),
         "margin": evidence.margin,
@@ -27,12 +29,15 @@ def replacement_choices(evidence: Evidence, verified: bool) -> Choices:
         "near_sound": sound == similarity.NEAR,
         "like_shape": similarity.resembles(evidence.classes, "shape"),
         "close_shape": evidence.classes % similarity.SHAPES == similarity.CLOSE,
+        "unrelated": unrelated,
+        "unrelated_margin": unrelated * evidence.character_margin.clamp(min=-DOUBT),
         "like_meaning": evidence.meaning,
         "pronoun": evidence.pronoun,
         "particle": evidence.particle,
     }
     for index, name in enumerate(("frequency", "short_word", "long_word")):
         named |= {name: evidence.usage[..., index], f"{name}_written": evidence.usage_written[:, index, None]}
+    named |= run_features(evidence.runs, evidence.runs_written[:, None])
     length, elsewhere, next_door = evidence.surroundings[..., None].unbind(1)
     named |= {"length": length.clamp(8, 80).log(), "errors_elsewhere": elsewhere.clamp(max=2), "next_door": next_door}
     if verified:
@@ -42,3 +47,11 @@ def replacement_choices(evidence: Evidence, verified: bool) -> Choices:
             "masked_written": evidence.masked_written.clamp(min=-FLOOR)[:, None],
         }
     return Choices(named, evidence.margin > IMPOSSIBLE)
+
+
+def run_features(edited: torch.Tensor, written: torch.Tensor) -> dict[str, torch.Tensor]:
+    """From `ngrams.measure` of the text with each candidate edit and without, in a last dimension."""
+    named = {"likelihood_gain": edited[..., 0] - written[..., 0], "unseen": edited[..., 1] == 0}
+    for index, name in enumerate(ngrams.MEASURES[1:], 1):
+        named |= {name: edited[..., index], f"{name}_written": written[..., index]}
+    return named

@@ -24,7 +24,7 @@ def revise(
         current = [draft.piece for draft in changing]
         evidence, slips = examiner.examine(current, options.similarity, options.batch_size)
         found = replacements(examiner, current, evidence, options, calibration)
-        for number, edit in _accepted(examiner, current, slips, options, calibration):
+        for number, edit in _accepted(examiner, current, slips, options, calibration) if slips else ():
             found[number].append(edit)
         changing = [
             draft
@@ -43,10 +43,10 @@ def _accepted(
     examiner: SlipExaminer, pieces: Sequence[Piece], slips: Slips, options: Decoding, calibration: Mapping[str, Any]
 ) -> Iterable[tuple[int, Edit]]:
     """Each insertion, deletion and swap that scores enough, with its piece's number."""
-    if not len(slips):
-        return
     if options.verify:
         examiner.verify(pieces, slips, options.batch_size)
+    else:
+        examiner.guess(slips)
     edits = slip_edits(pieces, slips, examiner.ids)
     weights = calibration.get("slips_verified" if options.verify else "slips_first_pass", UNCALIBRATED)
     scores: torch.Tensor = probabilities(slip_choices(pieces, slips, edits, options.verify), weights)

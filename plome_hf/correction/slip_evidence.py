@@ -30,8 +30,8 @@ class Slips(Rows):
         odds: The operation's log-odds.
         candidates, character: What an append might write, and the log-probabilities. Other operations have one
             candidate, of log-probability 0.
-        masked: The log-probability, behind a mask, of each candidate, or else of the character that was masked. It
-            is zero until the second pass.
+        masked: The log-probability, behind a mask, of each candidate, or else of the character that was masked.
+            These three are zero until `guess` or `verify` fills them in.
         state: (doubts, tagger size), from which the candidates come.
     """
 
@@ -59,13 +59,12 @@ class SlipExaminer(Examiner):
 
     def examine(
         self, pieces: Sequence[Piece], resemblance: str | None, batch_size: int | None
-    ) -> tuple[Evidence | None, Slips]:
+    ) -> tuple[Evidence | None, Slips | None]:
         """The first pass, over every token."""
         queries, rows = [], []
         for number, piece in enumerate(pieces):
-            ids = self.ids.enclose(self.ids.encode(piece.text))
-            leaning = sum(map(self._leanings.__getitem__, ids))
-            editable = {position for position in piece.editable if piece.text[position] in self.ids.han}
+            tokens, leaning, positions = self._read(piece)
+            ids, editable = self.ids.enclose(tokens), set(positions)
             queries.append(Query(ids, list(range(len(ids)))))
             rows += [
                 (number, position, token, leaning, position in editable, position < len(piece.text))
@@ -81,8 +80,13 @@ class SlipExaminer(Examiner):
             return evidence, self._slips(batch, here)
 
         evidence, slips = zip(*self.runtime.run(queries, read, batch_size), strict=True)
-        parts = [part for part in evidence if part]
-        return Evidence.concatenate(parts) if parts else None, Slips.concatenate(slips)
+        return Evidence.concatenate(evidence), Slips.concatenate(slips)
+
+    def guess(self, slips: Slips) -> None:
+        """Fills in the candidates from the tagger alone, in place of `verify`."""
+        for rows in torch.arange(len(slips), device=slips.piece.device).split(self.runtime.batch_tokens):
+            columns, slips.character[rows] = self._rank(self._tagged(slips.state[rows]), slips[rows])
+            slips.candidates[rows] = self.model.candidate_ids[columns]
 
     def verify(self, pieces: Sequence[Piece], slips: Slips, batch_size: int | None) -> None:
         """Fills in `slips` by masking each gap, each character to delete, and the one that each swap puts first."""
@@ -114,7 +118,7 @@ class SlipExaminer(Examiner):
         chances[:, DELETE:] *= editable[:, None]
         rows, operation = (chances > LEAST_CHANCE).nonzero().unbind(1)
         nothing = chances.new_zeros(len(rows), min(CANDIDATES, len(self.model.candidate_ids)))
-        slips = Slips(
+        return Slips(
             piece=piece[rows],
             place=position[rows] + 1,
             operation=operation,
@@ -125,9 +129,6 @@ class SlipExaminer(Examiner):
             state=states[rows],
             is_traditional=leaning[rows] > 0,
         )
-        columns, slips.character = self._rank(self._tagged(slips.state), slips)
-        slips.candidates = self.model.candidate_ids[columns]
-        return slips
 
     def _tagged(self, states: torch.Tensor) -> torch.Tensor:
         return functional.linear(states, *self._append).float()

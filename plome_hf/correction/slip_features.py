@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from math import log
+from typing import Any
 
 import torch
 
-from plome_hf.characters import lexicon
+from plome_hf.characters import lexicon, ngrams
 from plome_hf.correction.calibration import Choices
-from plome_hf.correction.features import FLOOR
+from plome_hf.correction.features import FLOOR, run_features
 from plome_hf.correction.slip_evidence import Slips
 from plome_hf.models.modeling_plome import IMPOSSIBLE
 from plome_hf.models.modeling_seq2edit import APPEND, DELETE, OPERATIONS
@@ -42,14 +43,21 @@ def slip_edits(pieces: Sequence[Piece], slips: Slips, ids: CharacterIds) -> list
 def slip_choices(pieces: Sequence[Piece], slips: Slips, edits: list[list[Edit]], verified: bool) -> Choices:
     """Appending, deleting and swapping each have their own weights."""
     width = slips.candidates.shape[1]
-    measures = slips.odds.new_tensor(
-        [
-            [_measure(pieces[number].text, edit) for edit in row] + [[0.0] * len(_MEASURES)] * (width - len(row))
-            for number, row in zip(slips.piece.tolist(), edits, strict=True)
-        ]
-    ).view(len(slips), width, len(_MEASURES))
+    counts = slips.piece.new_tensor(list(map(len, edits)))
+    listed = torch.arange(width, device=counts.device) < counts[:, None]
+    found = [(pieces[n].text, edit) for n, row in zip(slips.piece.tolist(), edits, strict=True) for edit in row]
+
+    def spread(rows: Any) -> torch.Tensor:
+        values = slips.odds.new_tensor(rows)
+        return values.new_zeros(*listed.shape, values.shape[1]).index_put_((listed,), values)
+
+    edited, written = (
+        spread(ngrams.measure([(text, edit["start"], edit["end"], edit["corrected"]) for text, edit in found])),
+        spread(ngrams.measure([(text, edit["start"], edit["end"], edit["original"]) for text, edit in found])),
+    )
     shared = {"bias": torch.ones_like(slips.character), "odds": slips.odds[:, None]}
-    shared |= dict(zip(_MEASURES, measures.unbind(-1), strict=True))
+    shared |= dict(zip(_MEASURES, spread([_measure(*each) for each in found]).unbind(-1), strict=True))
+    shared |= run_features(edited, written)
     masked = {"masked": slips.masked.clamp(min=-FLOOR), "masked_probability": slips.masked.exp()} if verified else {}
     groups = (
         ("append", slips.operation == APPEND, masked | {"character": slips.character.clamp(min=-FLOOR)}),
@@ -61,8 +69,6 @@ def slip_choices(pieces: Sequence[Piece], slips: Slips, edits: list[list[Edit]],
         for group, rows, own in groups
         for name, value in (shared | own).items()
     }
-    counts = slips.piece.new_tensor(list(map(len, edits)))
-    listed = torch.arange(width, device=counts.device) < counts[:, None]
     return Choices(named, listed & (slips.character > IMPOSSIBLE))
 
 

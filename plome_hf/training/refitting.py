@@ -70,7 +70,8 @@ def calibrate(
         pieces = [row.piece for row in rows]
         if isinstance(examiner, SlipExaminer) and pieces:
             evidence, slips = examiner.examine(pieces, None, None)
-            if len(slips) >= MIN_DOUBTS:
+            if slips and len(slips) >= MIN_DOUBTS:
+                examiner.guess(slips)
                 solve("slips_first_pass", _slip_problem(examiner, rows, slips, False))
                 examiner.verify(pieces, slips, None)
                 solve("slips_verified", _slip_problem(examiner, rows, slips, True))

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from transformers import AutoModelForMaskedLM
 
-from plome_hf import TextCorrectionPipeline, correction_scores, read_pairs
+from plome_hf import TextCorrectionPipeline, calibrate, correction_scores, read_pairs
 from plome_hf.cli.main import main as plome
 from plome_hf.pretrained.delta import BERT
 
@@ -50,7 +50,6 @@ def train(name: str, args: argparse.Namespace) -> Path:
         start += [*options, "--masking", system.masking]
         run(folder, "pretrain", *args.text, *start, "--max-steps", args.pretrain_steps)
         start, steps = ["--model", folder], args.train_steps
-    options += ["--dev", args.dev] if name == "plome" else []
     run(args.output / name, "train", *args.train, *start, *options, "--pairs-only", "--max-steps", steps)
     return args.output / name
 
@@ -61,20 +60,26 @@ def run(folder: Path, *arguments: object) -> None:
         raise SystemExit(status)
 
 
-def row(name: str, folder: Path, args: argparse.Namespace, joint: bool = True, verify: bool = False) -> str:
-    model = AutoModelForMaskedLM.from_pretrained(folder, joint_decoding=joint)
-    if not verify:
-        model.config.calibration = None
-    corrector = TextCorrectionPipeline(model)
+def measure(corrector: TextCorrectionPipeline, args: argparse.Namespace) -> tuple[list[float], float]:
+    """The test's detection F1, correction F1 and false alarms, and the unseen files' F1. Then sentences a second."""
+    files = [list(read_pairs(args.test)), *(list(read_pairs(path))[: args.unseen_rows] for path in args.unseen)]
     corrector("你好")
-    scores, count, start = [], 0, perf_counter()
-    for path in [args.test, *args.unseen]:
-        sources, targets = zip(*list(read_pairs(path))[: args.rows], strict=True)
+    scores, start = [], perf_counter()
+    for pairs in files:
+        sources, targets = zip(*pairs, strict=True)
         scores.append(correction_scores(sources, [result["corrected_text"] for result in corrector(sources)], targets))
-        count += len(sources)
     figures = [scores[0][key] for key in ("sentence_detection_f1", "sentence_correction_f1", "false_alarm_rate")]
     figures.append(mean(score["sentence_correction_f1"] for score in scores[1:]))
-    return f"| {name} | {' | '.join(f'{100 * f:.1f}' for f in figures)} | {count / (perf_counter() - start):.0f} |"
+    return figures, sum(map(len, files)) / (perf_counter() - start)
+
+
+def row(name: str, folder: Path, args: argparse.Namespace, joint: bool = True) -> str:
+    model = AutoModelForMaskedLM.from_pretrained(folder, joint_decoding=joint, calibration=None)
+    corrector = TextCorrectionPipeline(model)
+    figures, rate = measure(corrector, args)
+    calibrate(corrector, [(source, targets[0]) for source, targets in read_pairs(args.dev)])
+    figures += measure(corrector, args)[0][1:]
+    return f"| {name} | {rate:.0f} | {' | '.join(f'{100 * figure:.1f}' for figure in figures)} |"
 
 
 def main() -> None:
@@ -91,17 +96,17 @@ def main() -> None:
     add("--pretrain-steps", type=int, default=600)
     add("--train-steps", type=int, default=900)
     add("--compile", action="store_true", help="as in plome train")
-    add("--rows", type=int, help="score only each file's first rows")
+    add("--unseen-rows", type=int, help="score only the first rows of each of those files")
     args = parser.parse_args()
 
-    rows = ["| System | Detection F1 | Correction F1 | Clean changed | Unseen F1 | Sentences a second |"]
-    rows.append("|---|--:|--:|--:|--:|--:|")
+    columns = ["Sentences a second", "Detection F1", "Correction F1", "Clean changed", "Unseen F1"]
+    columns += [f"{column}, verified" for column in columns[2:]]
+    rows = [f"| System | {' | '.join(columns)} |", "|---|" + "--:|" * len(columns)]
     for name in args.systems:
         folder = train(name, args)
         rows.append(row(name, folder, args))
         if name == "plome":
             rows.append(row("plome, character head alone", folder, args, joint=False))
-            rows.append(row("plome, verified", folder, args, verify=True))
     print("\n".join(rows))
 
 

@@ -26,11 +26,11 @@ def test_sighan_fine_tuning(tiny_folder, model, files, tmp_path, monkeypatch):
 def test_the_comparison_has_a_row_for_every_system(tiny_bert, files, tmp_path, monkeypatch, capsys):
     pairs, text = files
     data = [f"--{name}={pairs}" for name in ("train", "dev", "test", "unseen")]
-    options = [f"--text={text}", f"--bert={tiny_bert}", f"--output={tmp_path}/runs", "--rows=2"]
+    options = [f"--text={text}", f"--bert={tiny_bert}", f"--output={tmp_path}/runs", "--unseen-rows=2"]
     monkeypatch.setattr(sys, "argv", ["", *data, *options, "--pretrain-steps=1", "--train-steps=1"])
     systems.main()
     names = {line.split("|")[1].strip() for line in capsys.readouterr().out.splitlines() if line.startswith("| ")}
-    assert names == {"System", *systems.SYSTEMS, "plome, character head alone", "plome, verified"}
+    assert names == {"System", *systems.SYSTEMS, "plome, character head alone"}
 
 
 def test_the_grammar_ablation_has_four_rows(tiny_folder, files, tmp_path, monkeypatch, capsys):

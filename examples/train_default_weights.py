@@ -3,6 +3,7 @@
 import argparse
 import random
 from pathlib import Path
+from typing import Any
 
 from peft import get_peft_model_state_dict, set_peft_model_state_dict
 from safetensors.torch import load_file
@@ -55,9 +56,11 @@ def main() -> None:
         weights = {name.removeprefix("base_model.model."): value for name, value in load_file(args.start).items()}
         weights = {f"base_model.model.{name}": value for name, value in weights.items()}
         set_peft_model_state_dict(model, get_peft_model_state_dict(model) | weights)
-    kind = DataCollatorForEdits if args.grammar else DataCollatorForRealisticErrors
-    collator = kind(
-        tokenizer, observed=pairs, meanings=plome.meanings(), mask_probability=0.02 if args.grammar else 0.05
+    options: dict[str, Any] = {"observed": pairs, "meanings": plome.meanings()}
+    collator = (
+        DataCollatorForEdits(tokenizer, error_rate=0.04, slip_rate=0.05, mask_probability=0.06, **options)
+        if args.grammar
+        else DataCollatorForRealisticErrors(tokenizer, mask_probability=0.12, **options)
     )
     collator.fix_row_length(ROW_LENGTH)
 

@@ -16,6 +16,7 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer, Trainer, TrainingA
 import plome_hf
 from plome_hf.training.packing import pack
 from plome_hf.training.pair_files import read_lines
+from plome_hf.training.run import has_bf16
 
 
 def main() -> None:
@@ -53,7 +54,7 @@ def main() -> None:
     collator = plome_hf.DataCollatorForRealisticErrors(
         tokenizer, observed=learners, error_rate=0.04, mask_probability=0.0, pad_to_multiple_of=128
     )
-    earlier = plome.config.calibration
+    earlier, on_cpu = plome.config.calibration, not torch.accelerator.is_available()
     model = plome_hf.add_lora(plome)
     trainer = Trainer(
         model,
@@ -62,8 +63,8 @@ def main() -> None:
             num_train_epochs=args.epochs,
             learning_rate=3e-4,
             warmup_steps=20,
-            use_cpu=not torch.accelerator.is_available(),
-            bf16=torch.cuda.is_available() or bool(torch.cpu.get_capabilities().get("avx512_bf16")),
+            use_cpu=on_cpu,
+            bf16=has_bf16(on_cpu),
             eval_strategy="epoch",
             save_strategy="epoch",
             load_best_model_at_end=True,

@@ -73,7 +73,7 @@ def train(
     It resumes from what it finds in `checkpoints`.
     """
     on_cpu = not torch.accelerator.is_available()
-    if settings.compile and not (on_cpu and _has_bf16(on_cpu) and settings.lora_rank):
+    if settings.compile and not (on_cpu and has_bf16(on_cpu) and settings.lora_rank):
         raise ValueError("--compile is for LoRA on a CPU with AVX-512 bf16; leave it out here.")
     # Masked characters regularise instead. Dropout would cost a CPU a third more time, and differ between workers.
     for module in model.modules():
@@ -122,7 +122,7 @@ def _run(
         learning_rate=settings.learning_rate or (4e-4 if settings.lora_rank else 4e-5),
         warmup_steps=min(steps // 10, 100),
         use_cpu=on_cpu,
-        bf16=_has_bf16(on_cpu),
+        bf16=has_bf16(on_cpu),
         train_sampling_strategy="sequential",
         remove_unused_columns=False,
         ddp_find_unused_parameters=not (settings.lora_rank or model.config.tie_word_embeddings),
@@ -148,10 +148,11 @@ def _run(
     return trainer.is_world_process_zero()
 
 
-def _has_bf16(on_cpu: bool) -> bool:
+def has_bf16(on_cpu: bool) -> bool:
+    """In hardware. Emulated, it is many times slower than float32."""
     if on_cpu:
         return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.cuda.is_available() and torch.cuda.is_bf16_supported()
+    return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
 def _last_checkpoint(checkpoints: Path) -> str | None:

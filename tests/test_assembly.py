@@ -58,7 +58,7 @@ def test_a_delta_and_a_local_bert_give_the_trained_model(delta, tiny_bert, priva
     torch.testing.assert_close(AutoModelForMaskedLM.from_pretrained(folder).state_dict(), expected.state_dict())
 
 
-@pytest.mark.skipif(not quantization.supported(), reason="int8 needs VNNI")
+@pytest.mark.skipif(not quantization.supported(), reason="int8 needs AVX2")
 def test_an_assembled_model_shares_one_int8_copy_until_it_changes(delta, tiny_bert, private_cache, monkeypatch):
     monkeypatch.setenv("PLOME_BERT", str(tiny_bert))
     monkeypatch.setattr("plome_hf.correction.pipeline._MIN_INT8_WIDTH", 0)

@@ -23,7 +23,7 @@ from plome_hf.correction.workers import run_all
 from plome_hf.text.tokens import CharacterIds
 
 TEXTS = ["请准时参家会议。", "", "  ", "Hello", "今天天气很好，我们一起去公园。", "你好"]
-needs_int8 = pytest.mark.skipif(not quantization.supported(), reason="this CPU has no VNNI")
+needs_int8 = pytest.mark.skipif(not quantization.supported(), reason="int8 needs AVX2")
 
 
 @pytest.fixture
@@ -172,7 +172,7 @@ def test_weights_changed_in_memory_are_used(corrector, tokenizer, private_cache,
     assert len(list(private_cache.glob("int8/*/int8.safetensors"))) == 2 * int8
 
 
-def test_without_vnni_the_model_runs_as_it_is(corrector, monkeypatch):
+def test_without_avx2_the_model_runs_as_it_is(corrector, monkeypatch):
     monkeypatch.setattr(pipeline_module, "_MIN_INT8_WIDTH", 0)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"neon": True})
     with corrector.examining() as (examiner, _):

@@ -133,7 +133,7 @@ def test_calibration_learns_that_clean_text_stays(restless, tokenizer):
     assert not corrector(SENTENCE)["edits"]
 
 
-@pytest.mark.skipif(not quantization.supported(), reason="int8 needs VNNI")
+@pytest.mark.skipif(not quantization.supported(), reason="int8 needs AVX2")
 @torch.inference_mode()
 def test_int8_gives_the_tagger_the_same_layer(tagger, tokenizer, private_cache):
     ids = CharacterIds(tokenizer)

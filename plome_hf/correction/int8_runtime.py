@@ -23,13 +23,13 @@ from plome_hf.text.tokens import CharacterIds
 
 SAMPLE = Path(__file__).with_name("sample.txt")
 # Part of the cache key: raise it when what `_build` saves changes.
-_LAYOUT = 1
+_LAYOUT = 2
 # oneDNN compiles a kernel for each number of rows, so few numbers are used.
 _ROW_STEP = 4
 
 
 class Int8Runtime(Runtime):
-    """The default on CPUs with VNNI. Its int8 copy of the weights is cached on disk, by their content."""
+    """The default on x86 CPUs with AVX2. Its int8 copy of the weights is cached on disk, by their content."""
 
     def __init__(self, model: PlomeForMaskedLM, ids: CharacterIds, weights_digest: str) -> None:
         super().__init__(model)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import torch
 from torch import nn
+from torch.nn import functional
 
 State = Mapping[str, torch.Tensor]
 
@@ -17,9 +18,8 @@ _FLOAT_NEURONS = 32
 
 
 def supported() -> bool:
-    """Without VNNI, int8 products are slower and can overflow."""
-    features = torch.cpu.get_capabilities()
-    return torch.backends.mkldnn.is_available() and bool(features.get("avx512_vnni") or features.get("avx_vnni"))
+    """Whether int8 products are known to beat float32 here."""
+    return torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx2"))
 
 
 def quantize_linear(weight: torch.Tensor, bias: torch.Tensor, inputs: torch.Tensor) -> State:
@@ -53,8 +53,12 @@ def quantize_feed_forward(up: nn.Linear, down: nn.Linear, activations: torch.Ten
 
 
 def _round_weights(weight: torch.Tensor, bias: torch.Tensor, mean_input: torch.Tensor) -> dict[str, torch.Tensor]:
-    """The bias takes up the mean of the rounding error."""
-    scale = weight.abs().amax(1).clamp(min=1e-12) / 127
+    """The bias takes up the mean of the rounding error.
+
+    Without VNNI, oneDNN adds each two neighbouring products in 16 bits, so two weights may come to 128 at most.
+    """
+    pairs = functional.pad(weight, (0, weight.shape[1] % 2)).unflatten(1, (-1, 2)).sum(2)
+    scale = torch.cat([weight, pairs], 1).abs().amax(1).clamp(min=1e-12) / 127
     rounded = (weight / scale[:, None]).round()
     error = weight - rounded * scale[:, None]
     return {"weight": rounded.to(torch.int8), "scale": scale, "bias": bias + error @ mean_input}

@@ -1,4 +1,4 @@
-"""Fits a shipped model's calibration on the dev sets, and writes it into its config."""
+"""Fits a shipped model's calibration and threshold on the dev sets, and writes them into its config."""
 
 import argparse
 import json
@@ -23,8 +23,19 @@ MIXTURE = {
 }
 GRAMMAR_MIXTURE = {name: (count // 2, weight) for name, (count, weight) in MIXTURE.items()}
 GRAMMAR_MIXTURE |= {"slips": (1100, 1.5), "cged": (700, 0.6), "grammargpt": (100, 0.5)}
-# The lowest, in steps of 0.05, at which no more than 1.5% of the "clean" dev lines change, or 3.5% with grammar.
-THRESHOLD, GRAMMAR_THRESHOLD = 0.55, 0.45
+# The share of "clean" dev lines that may change: the aims of 1.5% and 4%, less the sampling error.
+FALSE_ALARMS, GRAMMAR_FALSE_ALARMS = 0.0125, 0.035
+
+
+def lowest_threshold(corrector: TextCorrectionPipeline, clean: list[str], false_alarms: float) -> float:
+    """From 0.4 up, in steps of 0.01, the first at which no more than that share of the lines change."""
+    changed = clean
+    for percent in range(40, 100):
+        results = corrector(changed, threshold=percent / 100)
+        changed = [line for line, result in zip(changed, results, strict=True) if result["edits"]]
+        if len(changed) <= false_alarms * len(clean):
+            return percent / 100
+    raise SystemExit("The model changes too many clean lines at any threshold.")
 
 
 def main() -> None:
@@ -35,13 +46,16 @@ def main() -> None:
 
     folder = SHIPPED.get(args.model, Path(args.model))
     model, tokenizer = AutoModelForMaskedLM.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
-    sets, mixture, threshold = dev_sets(args.data), MIXTURE, THRESHOLD
+    sets, mixture, false_alarms = dev_sets(args.data), MIXTURE, FALSE_ALARMS
+    clean = [line for line, _ in sets["clean"]]
     if isinstance(model, Seq2EditForMaskedLM):
-        sets |= grammar_dev_sets(args.data, [line for line, _ in sets["clean"]], CharacterIds(tokenizer).han)
-        mixture, threshold = GRAMMAR_MIXTURE, GRAMMAR_THRESHOLD
+        sets |= grammar_dev_sets(args.data, clean, CharacterIds(tokenizer).han)
+        mixture, false_alarms = GRAMMAR_MIXTURE, GRAMMAR_FALSE_ALARMS
     rows = [(pair, weight) for name, (count, weight) in mixture.items() for pair in sets[name][:count]]
-    if not calibrate(TextCorrectionPipeline(model, tokenizer), [pair for pair, _ in rows], [w for _, w in rows]):
+    corrector = TextCorrectionPipeline(model, tokenizer)
+    if not calibrate(corrector, [pair for pair, _ in rows], [weight for _, weight in rows]):
         raise SystemExit("The dev sets gave too few doubtful positions to fit.")
+    threshold = lowest_threshold(corrector, clean, false_alarms)
     path = folder / "config.json"
     config = json.loads(path.read_text("utf-8")) | {"calibration": model.config.calibration, "threshold": threshold}
     path.write_text(json.dumps(config, indent=2, sort_keys=True) + "\n", "utf-8")

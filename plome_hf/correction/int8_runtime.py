@@ -15,7 +15,15 @@ from torch import nn
 from torch.nn import functional
 from transformers.models.bert.modeling_bert import BertLayer
 
-from plome_hf.correction.quantization import Int8Down, Int8Linear, Int8Up, State, quantize_feed_forward, quantize_linear
+from plome_hf.correction.quantization import (
+    Int8Down,
+    Int8Linear,
+    Int8Up,
+    State,
+    has_vnni,
+    quantize_feed_forward,
+    quantize_linear,
+)
 from plome_hf.correction.runtime import Query, Runtime, padded
 from plome_hf.models.modeling_plome import PlomeForMaskedLM
 from plome_hf.pretrained.cache import cached_folder
@@ -23,7 +31,7 @@ from plome_hf.text.tokens import CharacterIds
 
 SAMPLE = Path(__file__).with_name("sample.txt")
 # Part of the cache key: raise it when what `_build` saves changes.
-_LAYOUT = 2
+_LAYOUT = 1
 # oneDNN compiles a kernel for each number of rows, so few numbers are used.
 _ROW_STEP = 4
 
@@ -33,7 +41,7 @@ class Int8Runtime(Runtime):
 
     def __init__(self, model: PlomeForMaskedLM, ids: CharacterIds, weights_digest: str) -> None:
         super().__init__(model)
-        settings = (_LAYOUT, weights_digest, model.config.gru_output_scale, list(model.state_dict()))
+        settings = (_LAYOUT, has_vnni(), weights_digest, model.config.gru_output_scale, list(model.state_dict()))
         folder = cached_folder(
             "int8",
             xxhash.xxh3_128_hexdigest(repr(settings).encode() + SAMPLE.read_bytes()),

@@ -22,6 +22,11 @@ def supported() -> bool:
     return torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx2"))
 
 
+def has_vnni() -> bool:
+    features = torch.cpu.get_capabilities()
+    return bool(features.get("avx512_vnni") or features.get("avx_vnni"))
+
+
 def quantize_linear(weight: torch.Tensor, bias: torch.Tensor, inputs: torch.Tensor) -> State:
     """The state of an `Int8Linear`, from float weights and typical `inputs` (tokens, in_features).
 
@@ -53,12 +58,13 @@ def quantize_feed_forward(up: nn.Linear, down: nn.Linear, activations: torch.Ten
 
 
 def _round_weights(weight: torch.Tensor, bias: torch.Tensor, mean_input: torch.Tensor) -> dict[str, torch.Tensor]:
-    """The bias takes up the mean of the rounding error.
-
-    Without VNNI, oneDNN adds each two neighbouring products in 16 bits, so two weights may come to 128 at most.
-    """
-    pairs = functional.pad(weight, (0, weight.shape[1] % 2)).unflatten(1, (-1, 2)).sum(2)
-    scale = torch.cat([weight, pairs], 1).abs().amax(1).clamp(min=1e-12) / 127
+    """The bias takes up the mean of the rounding error."""
+    largest = weight.abs().amax(1)
+    if not has_vnni():
+        # oneDNN then adds each two neighbouring products in 16 bits, so two weights may come to 128 at most.
+        pairs = functional.pad(weight, (0, weight.shape[1] % 2)).unflatten(1, (-1, 2)).sum(2)
+        largest = largest.maximum(pairs.abs().amax(1))
+    scale = largest.clamp(min=1e-12) / 127
     rounded = (weight / scale[:, None]).round()
     error = weight - rounded * scale[:, None]
     return {"weight": rounded.to(torch.int8), "scale": scale, "bias": bias + error @ mean_input}

@@ -25,12 +25,14 @@ GRAMMAR_MIXTURE = {name: (count // 2, weight) for name, (count, weight) in MIXTU
 GRAMMAR_MIXTURE |= {"slips": (1100, 1.5), "cged": (700, 0.6), "grammargpt": (100, 0.5)}
 # The share of "clean" dev lines that may change: the aims of 1.5% and 4%, less the sampling error.
 FALSE_ALARMS, GRAMMAR_FALSE_ALARMS = 0.0125, 0.035
+# Those lines were edited. Below this threshold, the grammar model changes too much right text that was only typed.
+LEAST_PERCENT = 48
 
 
 def lowest_threshold(corrector: TextCorrectionPipeline, clean: list[str], false_alarms: float) -> float:
-    """From 0.4 up, in steps of 0.01, the first at which no more than that share of the lines change."""
+    """In steps of 0.01, the first at which no more than that share of the lines change."""
     changed = clean
-    for percent in range(40, 100):
+    for percent in range(LEAST_PERCENT, 100):
         results = corrector(changed, threshold=percent / 100)
         changed = [line for line, result in zip(changed, results, strict=True) if result["edits"]]
         if len(changed) <= false_alarms * len(clean):

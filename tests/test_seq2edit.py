@@ -157,8 +157,10 @@ def test_the_stock_trainer(tagger, tokenizer, tmp_path):
 @pytest.mark.parametrize("options", [[], ["--unguided", "--config", '{"use_pointer": false}', "--frozen-epochs", "2"]])
 def test_plome_train_teaches_it(tiny_folder, tmp_path, options):
     pairs, output = tmp_path / "pairs.tsv", tmp_path / "grammar"
-    # Each state on the way is a source, since only a first round is learnt from a pair.
-    rows = PAIRS | {"天气非好": "天气非常好"} | {target: target for target in PAIRS.values()}
+    # Each state on the way is a source, since only a first round is learnt from a pair. Edits that are
+    # close together take turns, in either order.
+    halfway = {"天气非好": "天气非常好"} | dict.fromkeys(["请准时参家会议。", "请时准参加会。"], "请准时参加会议。")
+    rows = PAIRS | halfway | {target: target for target in PAIRS.values()}
     pairs.write_text("".join(f"{source}\t{target}\n" for source, target in rows.items()), "utf-8")
     command = ["train", str(pairs), "--model", str(tiny_folder), "--output", str(output), "--architecture", "seq2edit"]
     assert (
@@ -167,6 +169,6 @@ def test_plome_train_teaches_it(tiny_folder, tmp_path, options):
     )
     model = AutoModelForMaskedLM.from_pretrained(output)
     assert type(model) is Seq2EditForMaskedLM and (model.pointer is None) == bool(options)
-    results = pipeline("text-correction", model=str(output), verify=False)(list(PAIRS))
+    results = pipeline("text-correction", model=str(output), verify=False, threshold=0.3)(list(PAIRS))
     assert [result["corrected_text"] for result in results] == list(PAIRS.values())
     assert [(edit["start"], edit["end"], edit["corrected"]) for edit in results[2]["edits"]] == [(2, 2, "非常")]

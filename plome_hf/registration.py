@@ -4,12 +4,14 @@ transformers has no registry of model names. Left alone, it would ask the Hub fo
 a stranger's if there were one. So the few functions that are handed a name first swap ours for the shipped folder.
 """
 
+import sys
 from collections.abc import Callable
 from functools import partial, wraps
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import huggingface_hub
 from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer, PreTrainedTokenizerFast, pipelines
 
 from plome_hf.correction.pipeline import TextCorrectionPipeline
@@ -51,6 +53,11 @@ def register() -> None:
     ):
         if hasattr(pipelines, helper):
             setattr(pipelines, helper, partial(around, getattr(pipelines, helper)))
+    # At each save, PEFT asks the Hub whether an adapter's base has a config. It may have imported the function already.
+    file_exists = partial(_file_exists, huggingface_hub.file_exists)
+    for module in (huggingface_hub, sys.modules.get("peft.utils.other")):
+        if module:
+            vars(module)["file_exists"] = file_exists
 
 
 def _locate(name: Any) -> Any:
@@ -61,6 +68,10 @@ def _locate(name: Any) -> Any:
 
 def _load_by_name(load: Callable[..., Any], name: Any, /, *args: Any, **options: Any) -> Any:
     return load(_locate(name), *args, **options)
+
+
+def _file_exists(ask_hub: Callable[..., bool], repo_id: str, filename: str, **options: Any) -> bool:
+    return (SHIPPED[repo_id] / filename).is_file() if repo_id in SHIPPED else ask_hub(repo_id, filename, **options)
 
 
 def _checkpoint(place: Any, options: dict[str, Any]) -> Any:

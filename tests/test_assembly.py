@@ -98,6 +98,24 @@ assert pipeline("text-correction")("你好") == pipeline("text-correction", mode
     assert requests == []
 
 
+@pytest.mark.parametrize("imports", ["plome_hf, peft", "peft, plome_hf"])
+def test_saving_an_adapter_asks_no_hub(delta, tiny_bert, hub, tmp_path, imports):
+    code = f"""
+import sys, pathlib, huggingface_hub, {imports}
+plome_hf.registration.SHIPPED["plome"] = pathlib.Path(sys.argv[1])
+model = plome_hf.PlomeForMaskedLM.from_pretrained("plome")
+peft.get_peft_model(model, peft.LoraConfig(target_modules=["query"])).save_pretrained("adapter")
+try:
+    huggingface_hub.file_exists("someone/else", "config.json")
+except huggingface_hub.errors.HfHubHTTPError:
+    pass
+"""
+    endpoint, requests = hub
+    run = python(code, delta[0], cwd=tmp_path, HF_ENDPOINT=endpoint, HF_HOME=str(tmp_path), PLOME_BERT=str(tiny_bert))
+    assert run.returncode == 0, run.stderr
+    assert [path for path in requests if "config.json" in path] == ["/someone/else/resolve/main/config.json"]
+
+
 def test_without_bert_the_error_says_what_to_download(hub, tmp_path):
     endpoint, requests = hub
     code = "import sys; from plome_hf.cli.main import main; sys.exit(main(['correct', '--text', '你好']))"

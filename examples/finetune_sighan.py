@@ -1,4 +1,4 @@
-"""Fine-tunes "plome" on SIGHAN with the stock Trainer, choosing the checkpoint on held-out train rows.
+"""Fine-tunes "plome" on SIGHAN with the stock Trainer, choosing the checkpoint and threshold on held-out train rows.
 
     python examples/finetune_sighan.py sighan1?/train.tsv --output plome-sighan --text everyday.txt
 
@@ -7,81 +7,116 @@ Add Wang271K with --extra if you have it. Then score with `plome evaluate sighan
 
 import argparse
 import random
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer, Trainer, TrainingArguments, set_seed
 
 import plome_hf
+from plome_hf.training.acceleration import accelerated
 from plome_hf.training.packing import pack
 from plome_hf.training.pair_files import read_lines
-from plome_hf.training.run import has_bf16
+from plome_hf.training.run import ROW_LENGTH, hardware_arguments
+
+THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    add = parser.add_argument
+    add("pairs", nargs="+", type=Path, help="SIGHAN train files; each one's last tenth is held out")
+    add("--extra", nargs="+", type=Path, default=[], help="more pairs, such as Wang271K")
+    add("--text", nargs="+", type=Path, default=[], help="everyday text to put learners' errors in")
+    add("--text-lines", type=int, default=14_000, help="how many of its lines to draw")
+    add("--model", default="plome")
+    add("--output", required=True)
+    add("--epochs", type=int, default=2, help="over the pairs; each line of text is read once")
+    add("--compile", action="store_true", help="train faster on a CPU, in int8; needs a C++ compiler")
+    return parser.parse_args()
+
+
+def best_threshold(corrector: plome_hf.TextCorrectionPipeline, pairs: list[tuple[str, str]]) -> float:
+    sources, targets = zip(*pairs, strict=True)
+    results = corrector(sources, threshold=min(THRESHOLDS))
+    scores = {}
+    for threshold in THRESHOLDS:
+        kept = ([edit for edit in result["edits"] if edit["score"] > threshold] for result in results)
+        predictions = list(map(plome_hf.apply_edits, sources, kept))
+        scores[threshold] = plome_hf.correction_scores(sources, predictions, targets)["sentence_correction_f1"]
+        print(f"Held-out F1 at threshold {threshold}: {scores[threshold]:.1%}")
+    return max(scores, key=scores.__getitem__)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("pairs", nargs="+", type=Path, help="SIGHAN train files; each one's last twentieth is held out")
-    parser.add_argument("--extra", nargs="+", type=Path, default=[], help="more pairs, such as Wang271K")
-    parser.add_argument("--text", nargs="+", type=Path, default=[], help="everyday text to put learners' errors in")
-    parser.add_argument("--text-lines", type=int, default=8000)
-    parser.add_argument("--model", default="plome")
-    parser.add_argument("--output", required=True)
-    parser.add_argument("--epochs", type=int, default=2)
-    args = parser.parse_args()
+    args = parse_arguments()
     set_seed(0)
     rng = random.Random(0)
 
-    train: list[dict[str, Any]] = []
-    dev: list[dict[str, Any]] = []
+    learners: list[tuple[str, str]] = []
+    held_out: list[tuple[str, str]] = []
     for path in args.pairs:
-        rows = plome_hf.load_pairs(path).to_list()
-        cut = len(rows) - max(len(rows) // 20, 1)
-        train, dev = train + rows[:cut], dev + rows[cut:]
-    learners = [(row["source"], row["target"]) for row in train]
+        pairs = [(row["source"], row["target"]) for row in plome_hf.load_pairs(path)]
+        cut = len(pairs) - max(len(pairs) // 10, 1)
+        learners, held_out = learners + pairs[:cut], held_out + pairs[cut:]
+    # Nearly every train row is faulty, unlike the tests and real text.
+    held_out += [(target, target) for _, target in held_out]
+
+    train: list[dict[str, Any]] = [{"source": source, "target": target} for source, target in learners]
+    train += [{"text": target} for _, target in learners]
     if args.extra:
         train += plome_hf.load_pairs(*args.extra).to_list()
+    train *= args.epochs
     if args.text:
-        lines = [line for line in read_lines(*args.text) if len(line) <= 126]
+        lines = [line for line in read_lines(*args.text) if len(line) <= ROW_LENGTH - 2]
         train += [{"text": line} for line in rng.sample(lines, min(args.text_lines, len(lines)))]
-    # Nearly every train row is faulty, unlike the tests and real text.
-    dev += [{"source": row["target"], "target": row["target"]} for row in dev]
+    rows = pack(train, ROW_LENGTH, rng)
+    dev = [{"source": source, "target": target, "held_out": True} for source, target in held_out]
 
     tokenizer = AutoTokenizer.from_pretrained(args.model)
     plome = AutoModelForMaskedLM.from_pretrained(
         args.model, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0, attn_implementation="eager"
     )
-    collator = plome_hf.DataCollatorForRealisticErrors(
-        tokenizer, observed=learners, error_rate=0.04, mask_probability=0.0, pad_to_multiple_of=128
+    noisy = plome_hf.DataCollatorForRealisticErrors(
+        tokenizer,
+        error_rate=0.025,
+        observed=learners,
+        imitation=4,
+        meanings=plome.meanings(),
+        mask_probability=0.1,
+        pad_to_multiple_of=ROW_LENGTH,
     )
-    earlier, on_cpu = plome.config.calibration, not torch.accelerator.is_available()
+    plain = plome_hf.DataCollatorForCorrection(tokenizer, pad_to_multiple_of=ROW_LENGTH)
+    earlier = plome.config.calibration
     model = plome_hf.add_lora(plome)
     trainer = Trainer(
         model,
         TrainingArguments(
             Path(args.output, "checkpoints").as_posix(),
-            num_train_epochs=args.epochs,
+            num_train_epochs=1,
             learning_rate=3e-4,
             warmup_steps=20,
-            use_cpu=on_cpu,
-            bf16=has_bf16(on_cpu),
-            eval_strategy="epoch",
-            save_strategy="epoch",
+            eval_strategy="steps",
+            eval_steps=1 / 3,
+            save_steps=1 / 3,
             load_best_model_at_end=True,
             metric_for_best_model="sentence_correction_f1",
             remove_unused_columns=False,
+            **hardware_arguments(),
         ),
-        train_dataset=pack(train, 128, rng),
-        eval_dataset=pack(dev, 128, rng),
-        data_collator=collator,
+        train_dataset=rows,
+        eval_dataset=pack(dev, ROW_LENGTH, rng),
+        # Trainer has one collator for both, and masks would spoil the scores.
+        data_collator=lambda batch: (plain if "held_out" in batch[0][0] else noisy)(batch),
         compute_metrics=plome_hf.correction_metrics(tokenizer),
     )
-    trainer.train()
+    with accelerated(plome, noisy(rows[:8])) if args.compile else nullcontext():
+        trainer.train()
 
     trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False).merge_and_unload()
-    plome_hf.calibrate(
-        plome_hf.TextCorrectionPipeline(plome, tokenizer), [(r["source"], r["target"]) for r in dev], earlier=earlier
-    )
+    corrector = plome_hf.TextCorrectionPipeline(plome, tokenizer)
+    plome_hf.calibrate(corrector, held_out, earlier=earlier)
+    plome.config.threshold = best_threshold(corrector, held_out)
     plome.save_pretrained(args.output)
     tokenizer.save_pretrained(args.output)
 

@@ -6,20 +6,20 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-import torch
 from peft import get_peft_model_state_dict, set_peft_model_state_dict
 from safetensors.torch import load_file
 from transformers import Trainer, TrainingArguments, set_seed
 from transformers.trainer_utils import get_last_checkpoint
 
 from examples.default_data import HELD_OUT, corpus_sample, grammar_pairs, labelled_pairs
+from plome_hf.correction import quantization
 from plome_hf.pretrained.delta import BERT
 from plome_hf.training.acceleration import accelerated
 from plome_hf.training.collators import DataCollatorForRealisticErrors, Example
 from plome_hf.training.edit_collator import DataCollatorForEdits
 from plome_hf.training.lora import add_lora
 from plome_hf.training.packing import pack
-from plome_hf.training.run import ROW_LENGTH, has_bf16
+from plome_hf.training.run import ROW_LENGTH, hardware_arguments
 from plome_hf.training.starting import load_start
 
 
@@ -66,7 +66,7 @@ def main() -> None:
     )
     collator.fix_row_length(ROW_LENGTH)
 
-    batch_size, on_cpu = args.batch_size, not torch.accelerator.is_available()
+    batch_size = args.batch_size
     arguments = TrainingArguments(
         args.output,
         num_train_epochs=1,
@@ -77,18 +77,18 @@ def main() -> None:
         lr_scheduler_type="warmup_stable_decay",
         lr_scheduler_kwargs={"num_decay_steps": int(len(rows) // batch_size * args.decay), "decay_type": "linear"},
         warmup_steps=40,
-        bf16=has_bf16(on_cpu),
-        use_cpu=on_cpu,
         remove_unused_columns=False,
         logging_steps=50,
         save_steps=100,
         save_total_limit=3,
         disable_tqdm=True,
         seed=args.seed,
+        **hardware_arguments(),
     )
     print(f"{len(rows) // batch_size} steps of {batch_size * ROW_LENGTH} tokens", flush=True)
     trainer = Trainer(model, arguments, data_collator=collator, train_dataset=rows)
-    with accelerated(plome, collator(rows[:batch_size])) if on_cpu and arguments.bf16 else nullcontext():
+    in_int8 = arguments.use_cpu and quantization.supported()
+    with accelerated(plome, collator(rows[:batch_size])) if in_int8 else nullcontext():
         trainer.train(resume_from_checkpoint=get_last_checkpoint(args.output))
     trainer.save_model()
 

@@ -73,10 +73,11 @@ def test_typos_touch_only_han_and_keep_the_script():
         assert all(b in "這個問題學習" and tables.script(a) != "simplified" for a, b in changes)
 
 
-def test_observed_confusions_are_imitated(tokenizer):
-    typos = DataCollatorForRealisticErrors(tokenizer, observed=[("政天", "政府")] * 50).typos
+@pytest.mark.parametrize(("imitation", "least", "most"), [(1, 20, 70), (4, 120, 230)])
+def test_observed_confusions_are_imitated(tokenizer, imitation, least, most):
+    typos = DataCollatorForRealisticErrors(tokenizer, observed=[("政天", "政府")] * 50, imitation=imitation).typos
     rng = random.Random(0)
-    assert sum(typos(SENTENCE, rng).startswith("政天") for _ in range(500)) > 20
+    assert least < sum(typos(SENTENCE, rng).startswith("政天") for _ in range(500)) < most
 
 
 def test_pronouns_need_evidence():

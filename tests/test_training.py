@@ -12,6 +12,7 @@ from transformers import Trainer, TrainingArguments, pipeline
 
 from plome_hf import DataCollatorForCorrection, PlomeForMaskedLM, add_lora, correction_metrics, load_pairs
 from plome_hf.cli.main import main
+from plome_hf.correction import quantization
 from plome_hf.training.acceleration import FrozenInt8Linear
 
 PAIRS = [
@@ -120,7 +121,7 @@ def test_pretrain_starts_from_bert_and_calibrates(tiny_bert, tmp_path, masking):
     assert config.shape_source == "chaizi" and "margin" in config.calibration["first_pass"]
 
 
-@pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx512_bf16"), reason="--compile needs AVX-512 bf16")
+@pytest.mark.skipif(not quantization.supported(), reason="--compile needs AVX2")
 def test_int8_training_gives_nearly_the_same_plain_model(tiny_folder, pairs, tmp_path, monkeypatch):
     monkeypatch.setattr(torch, "compile", lambda function, **_: function)  # Compiling would take a minute.
     for name, extra in (("float", []), ("int8", ["--compile"])):

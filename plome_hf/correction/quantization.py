@@ -8,8 +8,8 @@ from torch.nn import functional
 
 State = Mapping[str, torch.Tensor]
 
-_MIDDLE = 128
-_AS_FLOAT: tuple[object, ...] = (1.0, 0, torch.float32, "none", [], "")
+MIDDLE = 128
+AS_FLOAT: tuple[object, ...] = (1.0, 0, torch.float32, "none", [], "")
 # Room for inputs beyond those in the sample text.
 _HEADROOM, _GELU_HEADROOM = 1.2, 1.4
 _GELU_MINIMUM = -0.17
@@ -40,7 +40,7 @@ def quantize_linear(weight: torch.Tensor, bias: torch.Tensor, inputs: torch.Tens
     centre = (low + high) / 2
     state = _round_weights(weight * step, bias + weight @ centre, (inputs.mean(0) - centre) / step)
     # The half makes truncation round to nearest.
-    return state | {"factor": 1 / step, "offset": _MIDDLE + 0.5 - centre / step}
+    return state | {"factor": 1 / step, "offset": MIDDLE + 0.5 - centre / step}
 
 
 def quantize_feed_forward(up: nn.Linear, down: nn.Linear, activations: torch.Tensor) -> State:
@@ -57,17 +57,22 @@ def quantize_feed_forward(up: nn.Linear, down: nn.Linear, activations: torch.Ten
     }
 
 
-def _round_weights(weight: torch.Tensor, bias: torch.Tensor, mean_input: torch.Tensor) -> dict[str, torch.Tensor]:
-    """The bias takes up the mean of the rounding error."""
+def round_rows(weight: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """A matrix in int8 that this CPU multiplies exactly, and each row's scale."""
     largest = weight.abs().amax(1)
     if not has_vnni():
         # oneDNN then adds each two neighbouring products in 16 bits, so two weights may come to 128 at most.
         pairs = functional.pad(weight, (0, weight.shape[1] % 2)).unflatten(1, (-1, 2)).sum(2)
         largest = largest.maximum(pairs.abs().amax(1))
     scale = largest.clamp(min=1e-12) / 127
-    rounded = (weight / scale[:, None]).round()
+    return (weight / scale[:, None]).round().to(torch.int8), scale
+
+
+def _round_weights(weight: torch.Tensor, bias: torch.Tensor, mean_input: torch.Tensor) -> dict[str, torch.Tensor]:
+    """The bias takes up the mean of the rounding error."""
+    rounded, scale = round_rows(weight)
     error = weight - rounded * scale[:, None]
-    return {"weight": rounded.to(torch.int8), "scale": scale, "bias": bias + error @ mean_input}
+    return {"weight": rounded, "scale": scale, "bias": bias + error @ mean_input}
 
 
 class _Product(nn.Module):
@@ -96,7 +101,7 @@ class Int8Linear(_Product):
     """Floats in and out."""
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return self.multiply(self.quantize(inputs), _MIDDLE, *_AS_FLOAT)
+        return self.multiply(self.quantize(inputs), MIDDLE, *AS_FLOAT)
 
 
 class Int8Up(_Product):
@@ -109,7 +114,7 @@ class Int8Up(_Product):
 
     def forward(self, inputs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         loud = torch.ops.mkldnn._linear_pointwise.default(inputs, *self._loud, "gelu", [], "none")
-        return self.multiply(self.quantize(inputs), _MIDDLE, *self._output), loud
+        return self.multiply(self.quantize(inputs), MIDDLE, *self._output), loud
 
 
 class Int8Down(_Product):
@@ -121,5 +126,5 @@ class Int8Down(_Product):
 
     def forward(self, neurons: tuple[torch.Tensor, torch.Tensor]) -> torch.Tensor:
         quantized, loud = neurons
-        product = self.multiply(quantized, self._zero_point, *_AS_FLOAT)
+        product = self.multiply(quantized, self._zero_point, *AS_FLOAT)
         return product.addmm_(loud, self.state["loud_down"])

@@ -7,27 +7,44 @@ from typing import Any
 import torch
 from peft.tuners.lora import LoraLayer
 from torch import nn
+from torch.utils.weak import WeakTensorKeyDictionary
 
+from plome_hf.correction.quantization import AS_FLOAT, MIDDLE, round_rows
 from plome_hf.models.modeling_plome import PlomeForMaskedLM
 
+_packed = WeakTensorKeyDictionary()
 
-def _quantize_rows(values: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    scale = values.abs().amax(-1, keepdim=True).clamp(min=1e-20) / 127
-    return (values * scale.reciprocal()).round().to(torch.int8), scale
+
+# An operator of our own, because the compiler cannot trace a packed matrix. `torch._int_mm` is slow without VNNI.
+@torch.library.custom_op("plome::int8_product", mutates_args=())
+def _int8_product(quantized: torch.Tensor, matrix: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
+    if matrix not in _packed:
+        _packed[matrix] = torch.ops.onednn.qlinear_prepack(matrix, None)
+    weights = (_packed[matrix], scale, torch.zeros_like(scale, dtype=torch.int32), None)
+    return torch.ops.onednn.qlinear_pointwise.default(quantized.contiguous(), 1.0, MIDDLE, *weights, *AS_FLOAT)
+
+
+@_int8_product.register_fake
+def _product_shape(quantized: torch.Tensor, matrix: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
+    return scale.new_empty(quantized.shape[0], matrix.shape[0])
+
+
+def _multiply(values: torch.Tensor, matrix: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
+    """Each row of `values` gets its own step."""
+    step = values.abs().amax(-1, keepdim=True).clamp(min=1e-20) / 127
+    return _int8_product((values * step.reciprocal() + (MIDDLE + 0.5)).to(torch.uint8), matrix, scale) * step
 
 
 class _Int8Product(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: torch.Tensor, layer: "FrozenInt8Linear") -> torch.Tensor:
         context.layer, context.dtype = layer, inputs.dtype
-        quantized, scale = _quantize_rows(inputs.float() * layer.input_factor)
-        return (torch._int_mm(quantized, layer.ahead) * scale * layer.ahead_scale + layer.bias).bfloat16()
+        outputs = _multiply(inputs.float() * layer.input_factor, layer.ahead, layer.ahead_scale) + layer.bias
+        return outputs.bfloat16() if torch.is_autocast_enabled("cpu") else outputs
 
     @staticmethod
     def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
-        layer = context.layer
-        quantized, scale = _quantize_rows(gradient.float())
-        return (torch._int_mm(quantized, layer.back) * scale * layer.back_scale).to(context.dtype), None
+        return _multiply(gradient.float(), context.layer.back, context.layer.back_scale).to(context.dtype), None
 
 
 class FrozenInt8Linear(nn.Module):
@@ -47,9 +64,9 @@ class FrozenInt8Linear(nn.Module):
         smoothing = (input_range.clamp(min=0.1) / linear.weight.abs().amax(0).clamp(min=1e-3)).sqrt()
         self.input_factor = nn.Buffer(1 / smoothing, persistent=False)
         for name, matrix in (("ahead", linear.weight * smoothing), ("back", linear.weight.T)):
-            quantized, scale = _quantize_rows(matrix)
-            self.register_buffer(name, quantized.T.contiguous(), persistent=False)
-            self.register_buffer(f"{name}_scale", scale.flatten(), persistent=False)
+            quantized, scale = round_rows(matrix.contiguous())
+            self.register_buffer(name, quantized, persistent=False)
+            self.register_buffer(f"{name}_scale", scale, persistent=False)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         return _Int8Product.apply(inputs.flatten(0, -2), self).unflatten(0, inputs.shape[:-1])

@@ -112,6 +112,7 @@ class DataCollatorForRealisticErrors(DataCollatorForCorrection):
     Args:
         error_rate: The mean share of characters that go wrong.
         observed: Real (source, target) pairs whose confusions are imitated too.
+        imitation: How many times likelier those confusions are made. Raise it to suit one kind of writer.
         meanings: `model.meanings()`, to favour homophones of like meaning.
     """
 
@@ -121,6 +122,7 @@ class DataCollatorForRealisticErrors(DataCollatorForCorrection):
         *,
         error_rate: float = 0.06,
         observed: Iterable[tuple[str, str]] = (),
+        imitation: float = 1.0,
         meanings: torch.Tensor | None = None,
         mask_probability: float = 0.05,
         pad_to_multiple_of: int = 1,
@@ -128,7 +130,7 @@ class DataCollatorForRealisticErrors(DataCollatorForCorrection):
         super().__init__(tokenizer, mask_probability=mask_probability, pad_to_multiple_of=pad_to_multiple_of)
         han = self.ids.han
         vectors = None if meanings is None else dict(zip(han, meanings[list(han.values())].cpu().numpy(), strict=True))
-        self.typos = TypoGenerator(han, error_rate, observed, vectors)
+        self.typos = TypoGenerator(han, error_rate, observed, vectors, imitation)
 
     def pair(self, example: Example, rng: random.Random) -> tuple[str, Sequence[str | None]]:
         text = example.get("text")

@@ -14,6 +14,7 @@ from typing import Any
 import torch
 from transformers import Trainer, TrainingArguments
 
+from plome_hf.correction import quantization
 from plome_hf.models.modeling_plome import PlomeForMaskedLM
 from plome_hf.text.pieces import MAX_PIECE
 from plome_hf.training.collators import DataCollatorForCorrection, Example
@@ -73,8 +74,8 @@ def train(
     It resumes from what it finds in `checkpoints`.
     """
     on_cpu = not torch.accelerator.is_available()
-    if settings.compile and not (on_cpu and has_bf16(on_cpu) and settings.lora_rank):
-        raise ValueError("--compile is for LoRA on a CPU with AVX-512 bf16; leave it out here.")
+    if settings.compile and not (on_cpu and quantization.supported() and settings.lora_rank):
+        raise ValueError("--compile is for LoRA on a CPU with AVX2; leave it out here.")
     # Masked characters regularise instead. Dropout would cost a CPU a third more time, and differ between workers.
     for module in model.modules():
         if isinstance(module, torch.nn.Dropout):
@@ -115,14 +116,11 @@ def _run(
 ) -> bool:
     """Trains in place, and returns whether this is the first worker."""
     steps = settings.max_steps or math.ceil(settings.epochs * len(rows) / settings.batch_size)
-    on_cpu = not torch.accelerator.is_available()
     arguments = TrainingArguments(
         str(checkpoints),
         max_steps=steps,
         learning_rate=settings.learning_rate or (4e-4 if settings.lora_rank else 4e-5),
         warmup_steps=min(steps // 10, 100),
-        use_cpu=on_cpu,
-        bf16=has_bf16(on_cpu),
         train_sampling_strategy="sequential",
         remove_unused_columns=False,
         ddp_find_unused_parameters=not (settings.lora_rank or model.config.tie_word_embeddings),
@@ -132,6 +130,7 @@ def _run(
         save_total_limit=2,
         seed=settings.seed,
         report_to="none",
+        **hardware_arguments(),
     )
     arguments.per_device_train_batch_size, spare = divmod(
         settings.batch_size, arguments.world_size * max(arguments.n_gpu, 1)
@@ -148,11 +147,11 @@ def _run(
     return trainer.is_world_process_zero()
 
 
-def has_bf16(on_cpu: bool) -> bool:
-    """In hardware. Emulated, it is many times slower than float32."""
-    if on_cpu:
-        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+def hardware_arguments() -> dict[str, Any]:
+    """`TrainingArguments` for this machine: bfloat16 only in hardware, since emulated it is many times slower."""
+    if not torch.accelerator.is_available():
+        return {"use_cpu": True, "bf16": bool(torch.cpu.get_capabilities().get("avx512_bf16"))}
+    return {"bf16": torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)}
 
 
 def _last_checkpoint(checkpoints: Path) -> str | None:

@@ -64,6 +64,7 @@ class TypoGenerator:
         rate: The mean share of characters that go wrong.
         observed: Real (source, target) pairs. Their confusions are added, in proportion to how often they occur.
         meanings: A unit vector for each character. People most often mix up homophones of like meaning (做, 作).
+        imitation: How many times likelier the observed confusions are made.
     """
 
     def __init__(
@@ -72,6 +73,7 @@ class TypoGenerator:
         rate: float = 0.06,
         observed: Iterable[tuple[str, str]] = (),
         meanings: Mapping[str, np.ndarray] | None = None,
+        imitation: float = 1.0,
     ) -> None:
         self.meanings = meanings
         self.known = set(characters)
@@ -87,7 +89,8 @@ class TypoGenerator:
                 if written != meant and written in self.known:
                     self._habits[meant][written] += 1
         self._habit_rates = {
-            meant: min(12 * habits.total() / (seen[meant] + 60), 1.5) for meant, habits in self._habits.items()
+            meant: imitation * min(12 * habits.total() / (seen[meant] + 60), 1.5)
+            for meant, habits in self._habits.items()
         }
 
     def __call__(self, text: str, rng: random.Random) -> str:

@@ -94,6 +94,7 @@ def train(
         model.requires_grad_(True)
 
     torch.manual_seed(settings.seed)
+    model.name_or_path = ""  # Or PEFT would fetch that model's config at each checkpoint.
     adapted = add_lora(model, settings.lora_rank) if settings.lora_rank else None
     with ExitStack() as stack:
         if settings.compile:

@@ -14,6 +14,7 @@ from typing import Any
 from transformers import AutoModelForMaskedLM, AutoTokenizer, Trainer, TrainingArguments, set_seed
 
 import plome_hf
+from plome_hf.text.pieces import MAX_PIECE
 from plome_hf.training.acceleration import accelerated
 from plome_hf.training.packing import pack
 from plome_hf.training.pair_files import read_lines
@@ -68,7 +69,7 @@ def main() -> None:
         train += plome_hf.load_pairs(*args.extra).to_list()
     train *= args.epochs
     if args.text:
-        lines = [line for line in read_lines(*args.text) if len(line) <= ROW_LENGTH - 2]
+        lines = [line for line in read_lines(*args.text) if len(line) <= MAX_PIECE]
         train += [{"text": line} for line in rng.sample(lines, min(args.text_lines, len(lines)))]
     rows = pack(train, ROW_LENGTH, rng)
     dev = [{"source": source, "target": target, "held_out": True} for source, target in held_out]

@@ -12,14 +12,14 @@ from transformers import Trainer, TrainingArguments, set_seed
 from transformers.trainer_utils import get_last_checkpoint
 
 from examples.default_data import HELD_OUT, corpus_sample, grammar_pairs, labelled_pairs
-from plome_hf.correction import quantization
 from plome_hf.pretrained.delta import BERT
+from plome_hf.text.pieces import MAX_PIECE
 from plome_hf.training.acceleration import accelerated
 from plome_hf.training.collators import DataCollatorForRealisticErrors, Example
 from plome_hf.training.edit_collator import DataCollatorForEdits
 from plome_hf.training.lora import add_lora
 from plome_hf.training.packing import pack
-from plome_hf.training.run import ROW_LENGTH, hardware_arguments
+from plome_hf.training.run import ROW_LENGTH, can_compile, hardware_arguments
 from plome_hf.training.starting import load_start
 
 
@@ -48,7 +48,7 @@ def main() -> None:
             drawn = rng.sample(drawn, len(drawn) // 4) + grammar_pairs(args.data)
         examples += [{"source": source, "target": target} for source, target in drawn]
     examples += [{"text": target} for _, target in rng.sample(pairs, len(pairs) // 2)]
-    rows = pack((e for e in examples if len(e.get("text") or e["source"]) <= ROW_LENGTH - 2), ROW_LENGTH, rng)
+    rows = pack((e for e in examples if len(e.get("text") or e["source"]) <= MAX_PIECE), ROW_LENGTH, rng)
 
     settings = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0, "pinyin_loss_weight": 0.1}
     plome, tokenizer = load_start(BERT, settings, "seq2edit" if args.grammar else "plome")
@@ -87,8 +87,7 @@ def main() -> None:
     )
     print(f"{len(rows) // batch_size} steps of {batch_size * ROW_LENGTH} tokens", flush=True)
     trainer = Trainer(model, arguments, data_collator=collator, train_dataset=rows)
-    in_int8 = arguments.use_cpu and quantization.supported()
-    with accelerated(plome, collator(rows[:batch_size])) if in_int8 else nullcontext():
+    with accelerated(plome, collator(rows[:batch_size])) if can_compile() else nullcontext():
         trainer.train(resume_from_checkpoint=get_last_checkpoint(args.output))
     trainer.save_model()
 

@@ -73,14 +73,13 @@ def train(
 
     It resumes from what it finds in `checkpoints`.
     """
-    on_cpu = not torch.accelerator.is_available()
-    if settings.compile and not (on_cpu and quantization.supported() and settings.lora_rank):
+    if settings.compile and not (can_compile() and settings.lora_rank):
         raise ValueError("--compile is for LoRA on a CPU with AVX2; leave it out here.")
     # Masked characters regularise instead. Dropout would cost a CPU a third more time, and differ between workers.
     for module in model.modules():
         if isinstance(module, torch.nn.Dropout):
             module.p = 0.0
-    if on_cpu:
+    if not torch.accelerator.is_available():
         model.set_attn_implementation("eager")  # The fused kernel's backward pass is slow on a CPU.
     rows = pack(examples, ROW_LENGTH, random.Random(settings.seed))
 
@@ -146,6 +145,11 @@ def _run(
     trainer.accelerator.wait_for_everyone()
     trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False)
     return trainer.is_world_process_zero()
+
+
+def can_compile() -> bool:
+    """Whether `accelerated` works on this machine."""
+    return not torch.accelerator.is_available() and quantization.supported()
 
 
 def hardware_arguments() -> dict[str, Any]:

@@ -4,9 +4,13 @@ The data folder holds `corpus/DOMAIN-NAME.txt.xz` and `pairs/NAME/{train,dev}.ts
 """
 
 import random
+import re
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+import rjieba
 
 from plome_hf.training.collators import Example
 from plome_hf.training.pair_files import read_lines, read_pairs
@@ -31,6 +35,9 @@ DOMAIN_SHARES = {
 # The share of each train file, from its end, that is kept for calibration and for choosing between runs.
 HELD_OUT = {"sighan13": 0.1, "sighan14": 0.1, "sighan15": 0.15, "nlpcc2023_csc": 0.4}
 
+# How often a stage should meet each commonly mistaken word, and each that the corpus lacks.
+MEETINGS, BARE_MEETINGS = 8, 4
+
 
 def is_held_out(line: str) -> bool:
     return zlib.crc32(line.encode()) % 200 == 0
@@ -46,6 +53,28 @@ def corpus_sample(data: Path, characters: int, rng: random.Random) -> Iterator[E
             count = round(wanted * len(lines) / sum(map(len, lines)))
             for line in lines * (count // len(lines)) + rng.sample(lines, count % len(lines)):
                 yield {"text": restyle(line, rng)}
+
+
+def common_mistakes() -> dict[str, list[str]]:
+    """Words and characters, with what is often written for them. The list is model-labelled; see the model card."""
+    rows = map(str.split, read_lines(Path(__file__).with_name("common_mistakes.tsv")))
+    return {meant: forms for meant, *forms in rows}
+
+
+def rare_word_sample(data: Path, words: Iterable[str], drawn: list[Example], rng: random.Random) -> Iterator[Example]:
+    """Clauses for those words that `drawn` has too seldom."""
+    wanted = Counter({word: MEETINGS for word in words if len(word) > 1})
+    wanted -= Counter(word for example in drawn for word in rjieba.cut(example["text"]))
+    lines = [line for line in read_lines(*sorted(data.glob("corpus/*.txt.xz"))) if not is_held_out(line)]
+    clauses = list(dict.fromkeys(clause for line in lines for clause in re.findall(".{12,}?[，。；！？]", line)))
+    rng.shuffle(clauses)
+    for clause in clauses:
+        if met := [word for word in rjieba.cut(clause) if wanted[word] > 0]:
+            wanted.subtract(met)
+            yield {"text": restyle(clause.rstrip("，"), rng)}
+    for word, count in wanted.items():
+        if len(word) > 2:  # A shorter one says too little alone.
+            yield from [{"text": word}] * (count - MEETINGS + BARE_MEETINGS)
 
 
 def labelled_pairs(data: Path, name: str, held_out: bool = False) -> list[tuple[str, str]]:

@@ -18,7 +18,7 @@ from plome_hf.text.pieces import MAX_PIECE
 from plome_hf.training.acceleration import accelerated
 from plome_hf.training.packing import pack
 from plome_hf.training.pair_files import read_lines
-from plome_hf.training.run import ROW_LENGTH, hardware_arguments
+from plome_hf.training.run import ROW_LENGTH, can_compile, hardware_arguments
 
 THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
 
@@ -34,7 +34,10 @@ def parse_arguments() -> argparse.Namespace:
     add("--output", required=True)
     add("--epochs", type=int, default=2, help="over the pairs; each line of text is read once")
     add("--compile", action="store_true", help="train faster on a CPU, in int8; needs a C++ compiler")
-    return parser.parse_args()
+    args = parser.parse_args()
+    if args.compile and not can_compile():
+        parser.error("--compile is for a CPU with AVX2; leave it out here.")
+    return args
 
 
 def best_threshold(corrector: plome_hf.TextCorrectionPipeline, pairs: list[tuple[str, str]]) -> float:

@@ -11,7 +11,14 @@ from safetensors.torch import load_file
 from transformers import Trainer, TrainingArguments, set_seed
 from transformers.trainer_utils import get_last_checkpoint
 
-from examples.default_data import HELD_OUT, corpus_sample, grammar_pairs, labelled_pairs
+from examples.default_data import (
+    HELD_OUT,
+    common_mistakes,
+    corpus_sample,
+    grammar_pairs,
+    labelled_pairs,
+    rare_word_sample,
+)
 from plome_hf.pretrained.delta import BERT
 from plome_hf.text.pieces import MAX_PIECE
 from plome_hf.training.acceleration import accelerated
@@ -42,6 +49,9 @@ def main() -> None:
     pairs = [pair for name in HELD_OUT for pair in labelled_pairs(args.data, name)]
     traditional = [pair for year in (13, 14, 15) for pair in labelled_pairs(args.data, f"sighan{year}_trad")]
     examples: list[Example] = list(corpus_sample(args.data, args.characters, rng))
+    mistakes = common_mistakes()
+    if not args.grammar:
+        examples += list(rare_word_sample(args.data, mistakes, examples, rng))
     for _ in range(args.pair_epochs):
         drawn = pairs + rng.sample(traditional, 600)
         if args.grammar:  # It starts from weights that know the spelling pairs well.
@@ -62,7 +72,9 @@ def main() -> None:
     collator = (
         DataCollatorForEdits(tokenizer, error_rate=0.04, slip_rate=0.05, mask_probability=0.06, **options)
         if args.grammar
-        else DataCollatorForRealisticErrors(tokenizer, mask_probability=0.12, **options)
+        else DataCollatorForRealisticErrors(
+            tokenizer, error_rate=0.05, mistakes=mistakes, mask_probability=0.08, **options
+        )
     )
     collator.fix_row_length(ROW_LENGTH)
 

@@ -80,6 +80,30 @@ def test_observed_confusions_are_imitated(tokenizer, imitation, least, most):
     assert least < sum(typos(SENTENCE, rng).startswith("政天") for _ in range(500)) < most
 
 
+@pytest.mark.parametrize(
+    ("mistakes", "text", "written"),
+    [
+        ({"按部就班": ["按天就班"]}, "他们按部就班", "他们按天就班"),
+        ({"发展": ["发天"]}, "國家發展", "國家發天"),
+        ({"头发": ["天发"]}, "這個頭髮", "這個天髮"),
+        ({"府": ["天"]}, "政府", "政天"),
+    ],
+)
+def test_listed_mistakes_are_made_in_the_texts_script(mistakes, text, written):
+    rng = random.Random(0)
+    counts = []
+    for listed in (None, mistakes):
+        typos = TypoGenerator(tables.read_table("shapes"), 0.1, mistakes=listed)
+        counts.append([typos(text, rng) for _ in range(1000)].count(written))
+    assert counts[0] <= 1 and 10 < counts[1] < 400
+
+
+@pytest.mark.parametrize("forms", [["布"], "布署", []])
+def test_a_mistake_of_another_length_is_refused(tokenizer, forms):
+    with pytest.raises(ValueError, match="部署"):
+        DataCollatorForRealisticErrors(tokenizer, mistakes={"部署": forms})
+
+
 def test_pronouns_need_evidence():
     assert is_guesswork("我认识她", 3, "他")
     assert not is_guesswork("妈妈说她", 3, "他")

@@ -1,11 +1,13 @@
 """The long training scripts, run for a few steps on the tiny model."""
 
+import lzma
+import random
 import sys
 
 import pytest
 
 from benchmarks import grammar_ablations, systems
-from examples import finetune_sighan
+from examples import default_data, finetune_sighan
 from plome_hf import PlomeForMaskedLM
 
 
@@ -40,3 +42,23 @@ def test_the_grammar_ablation_has_four_rows(tiny_folder, files, tmp_path, monkey
     grammar_ablations.main()
     rows = [line.split("|")[1].strip() for line in capsys.readouterr().out.splitlines()[-4:]]
     assert rows == list(grammar_ablations.VARIANTS)
+
+
+def test_the_common_mistakes_are_one_for_one():
+    mistakes = default_data.common_mistakes()
+    assert "布署" in mistakes["部署"]
+    assert [meant for meant, forms in mistakes.items() if meant in forms or set(map(len, forms)) != {len(meant)}] == []
+
+
+def test_rare_words_are_topped_up_from_lines_that_are_not_held_out(tmp_path):
+    lines = [f"第{number}个小组的同学们都按部就班地完成了任务。" for number in range(300)]
+    held_out = [
+        line for number in range(2000) if default_data.is_held_out(line := f"{number}位专家对这个问题也一筹莫展。")
+    ]
+    assert held_out
+    (tmp_path / "corpus").mkdir()
+    (tmp_path / "corpus/news-a.txt.xz").write_bytes(lzma.compress("\n".join(lines + held_out).encode()))
+    drawn = [{"text": "按部就班"}] * 3
+    sample = default_data.rare_word_sample(tmp_path, ["按部就班", "一筹莫展", "寒暄", "的"], drawn, random.Random(0))
+    texts = [example["text"] for example in sample]
+    assert texts[default_data.MEETINGS - 3 :] == ["一筹莫展"] * default_data.BARE_MEETINGS

@@ -114,6 +114,7 @@ class DataCollatorForRealisticErrors(DataCollatorForCorrection):
         observed: Real (source, target) pairs whose confusions are imitated too.
         imitation: How many times likelier those confusions are made. Raise it to suit one kind of writer.
         meanings: `model.meanings()`, to favour homophones of like meaning.
+        mistakes: Words and characters with what is often written for them, such as {"部署": ["布署", "部暑"]}.
     """
 
     def __init__(
@@ -124,13 +125,14 @@ class DataCollatorForRealisticErrors(DataCollatorForCorrection):
         observed: Iterable[tuple[str, str]] = (),
         imitation: float = 1.0,
         meanings: torch.Tensor | None = None,
+        mistakes: Mapping[str, Sequence[str]] | None = None,
         mask_probability: float = 0.05,
         pad_to_multiple_of: int = 1,
     ) -> None:
         super().__init__(tokenizer, mask_probability=mask_probability, pad_to_multiple_of=pad_to_multiple_of)
         han = self.ids.han
         vectors = None if meanings is None else dict(zip(han, meanings[list(han.values())].cpu().numpy(), strict=True))
-        self.typos = TypoGenerator(han, error_rate, observed, vectors, imitation)
+        self.typos = TypoGenerator(han, error_rate, observed, vectors, imitation, mistakes)
 
     def pair(self, example: Example, rng: random.Random) -> tuple[str, Sequence[str | None]]:
         text = example.get("text")

@@ -4,7 +4,7 @@ import math
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import accumulate
 
@@ -65,6 +65,7 @@ class TypoGenerator:
         observed: Real (source, target) pairs. Their confusions are added, in proportion to how often they occur.
         meanings: A unit vector for each character. People most often mix up homophones of like meaning (做, 作).
         imitation: How many times likelier the observed confusions are made.
+        mistakes: Words and characters in simplified script, each with what is often written for it. They add to `rate`.
     """
 
     def __init__(
@@ -74,7 +75,12 @@ class TypoGenerator:
         observed: Iterable[tuple[str, str]] = (),
         meanings: Mapping[str, np.ndarray] | None = None,
         imitation: float = 1.0,
+        mistakes: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
+        self.mistakes = mistakes or {}
+        for meant, forms in self.mistakes.items():
+            if set(map(len, forms)) != {len(meant)}:
+                raise ValueError(f"The mistakes for {meant!r} must be a list of forms as long as it, not {forms!r}.")
         self.meanings = meanings
         self.known = set(characters)
         self.rate = rate
@@ -106,6 +112,8 @@ class TypoGenerator:
             # An unfamiliar name has no spelling to be recovered from its context.
             if not is_obscure:
                 for index, written in self._word_errors(plain, start, word, rate, rng):
+                    if written == plain[index]:  # The rest of a word keeps the form that it has.
+                        continue
                     written = tables.traditional(written) if traditional else written
                     if {written, text[index]} <= self.known and not is_guesswork(text, index, written):
                         result[index] = written
@@ -117,10 +125,14 @@ class TypoGenerator:
     ) -> Iterable[tuple[int, str]]:
         if word in _PARTICLES and rng.random() < rate * _PARTICLE_RATES[word]:
             return [(start, rng.choice(list(_PARTICLES[word].elements())))]
+        if len(word) > 1 and (written := self._mistake(word, rate, rng)):
+            return enumerate(written, start)
         for offset, char in enumerate(word):
             index = start + offset
             if char not in self.known:
                 continue
+            if written := self._mistake(char, rate, rng):
+                return [(index, written)]
             if rng.random() < rate * self._habit_rates.get(char, 0):
                 return [(index, rng.choice(list(self._habits[char].elements())))]
             if rng.random() >= rate * self._proneness(char):
@@ -135,6 +147,15 @@ class TypoGenerator:
             known = [i for i in range(count) if word[offset + i] in self.known]
             return [(index + i, self._error(text, index + i, syllables[offset + i], rng)) for i in known]
         return []
+
+    def _mistake(self, meant: str, rate: float, rng: random.Random) -> str | None:
+        """A rare word goes wrong in more of its few chances."""
+        if not (forms := self.mistakes.get(meant)):
+            return None
+        factor = 45 / (tables.frequency(meant) + 30) ** 0.5 if len(meant) > 1 else 0.4 * self._proneness(meant)
+        if rng.random() >= rate * factor * len(forms) ** 0.5:
+            return None
+        return rng.choices(forms, [(tables.frequency(form) + 1000) ** 0.4 for form in forms])[0]
 
     def _error(self, text: str, index: int, syllable: str, rng: random.Random) -> str:
         char = text[index]

@@ -43,6 +43,11 @@ def is_held_out(line: str) -> bool:
     return zlib.crc32(line.encode()) % 200 == 0
 
 
+def corpus_lines(data: Path, held_out: bool = False) -> list[str]:
+    """One side of the whole corpus's split."""
+    return [line for line in read_lines(*sorted(data.glob("corpus/*.txt.xz"))) if is_held_out(line) == held_out]
+
+
 def corpus_sample(data: Path, characters: int, rng: random.Random) -> Iterator[Example]:
     """About that many characters. Within a domain, small files count for more than their size."""
     for domain, share in DOMAIN_SHARES.items():
@@ -65,8 +70,9 @@ def rare_word_sample(data: Path, words: Iterable[str], drawn: list[Example], rng
     """Clauses for those words that `drawn` has too seldom."""
     wanted = Counter({word: MEETINGS for word in words if len(word) > 1})
     wanted -= Counter(word for example in drawn for word in rjieba.cut(example["text"]))
-    lines = [line for line in read_lines(*sorted(data.glob("corpus/*.txt.xz"))) if not is_held_out(line)]
-    clauses = list(dict.fromkeys(clause for line in lines for clause in re.findall(".{12,}?[，。；！？]", line)))
+    clauses = list(
+        dict.fromkeys(clause for line in corpus_lines(data) for clause in re.findall(".{12,}?[，。；！？]", line))
+    )
     rng.shuffle(clauses)
     for clause in clauses:
         if met := [word for word in rjieba.cut(clause) if wanted[word] > 0]:
@@ -99,7 +105,7 @@ def grammar_pairs(data: Path, held_out: bool = False) -> list[tuple[str, str]]:
 
 def held_out_lines(data: Path) -> list[str]:
     """Corpus lines that no stage trains on, shuffled. The first 2,000 are for reporting, the rest for calibration."""
-    lines = [line for line in read_lines(*sorted(data.glob("corpus/*.txt.xz"))) if is_held_out(line)]
+    lines = corpus_lines(data, held_out=True)
     random.Random(0).shuffle(lines)
     return lines
 

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from plome_hf import DataCollatorForConfusionMasking, DataCollatorForCorrection, DataCollatorForRealisticErrors
-from plome_hf.characters import tables
+from plome_hf.characters import ngrams, tables
 from plome_hf.characters.sounds import Sound, relation
 from plome_hf.training.packing import pack
 from plome_hf.training.restyling import restyle
@@ -62,6 +62,19 @@ def test_realistic_errors_are_mostly_homophones_at_about_the_rate(tokenizer, mod
     assert sum(bool(set(tables.syllables(a)) & set(tables.syllables(b))) for a, b in errors) > 0.6 * len(errors)
     assert any(relation(tables.syllables(a)[0], tables.syllables(b)[0]) == Sound.FUZZY for a, b in errors)
     assert 100 < corrupted.count(SENTENCE) < 600
+
+
+def test_typos_that_read_well_are_favoured(monkeypatch):
+    generator, rng = TypoGenerator(tables.read_table("shapes")), random.Random(0)
+
+    def mean_likelihood():
+        texts = [generator(SENTENCE, rng) for _ in range(300)]
+        places = [(i, char) for text in texts for i, char in enumerate(text) if char != SENTENCE[i]]
+        return ngrams.measure([(SENTENCE, i, i + 1, char) for i, char in places])[:, 0].mean()
+
+    favoured = mean_likelihood()
+    monkeypatch.setattr("plome_hf.training.typos._unnoticed", lambda text, typos, rng: typos)
+    assert favoured > mean_likelihood() + 1.5
 
 
 def test_typos_touch_only_han_and_keep_the_script():

@@ -7,10 +7,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
-from plome_hf.characters import tables
+from plome_hf.characters import ngrams, tables
 from plome_hf.characters.confusion import ConfusionSets
 from plome_hf.characters.sounds import Sound, related_syllables
 
@@ -20,6 +21,8 @@ KINDS = {"word": 0.33, "same": 0.355, "fuzzy": 0.06, "near": 0.09, "shape": 0.15
 RATE_FACTORS = (0.0, 0.5, 0.5, 1.0, 1.0, 1.0, 2.0, 2.0)
 WHOLE_WORD_SHARE = 0.12
 ADJACENT_SHARE = 0.06
+# Invented errors are drawn this many times too often, because `_unnoticed` drops most of the glaring ones.
+OVERDRAW = 4.0
 
 _SOUNDS = {"same": Sound.SAME, "fuzzy": Sound.FUZZY, "near": Sound.NEAR}
 _NAME_TAGS = ("nr", "ns", "nt", "nz")
@@ -33,6 +36,12 @@ _PARTICLES = {"地": Counter("的的的的的得"), "得": Counter("的的的的
 _PARTICLE_RATES = {"地": 3.0, "得": 3.0, "的": 0.15}
 
 Choices = tuple[list[str], list[float]]
+
+
+class _Typo(NamedTuple):
+    start: int
+    written: str
+    is_attested: bool = False
 
 
 def is_guesswork(text: str, index: int, written: str) -> bool:
@@ -106,47 +115,52 @@ class TypoGenerator:
         words = tagged_words(text)
         plain = "".join(word for word, _, _ in words)
         traditional = is_traditional(text)
-        result = list(text)
+        typos = []
         start = 0
         for word, _, is_obscure in words:
             # An unfamiliar name has no spelling to be recovered from its context.
             if not is_obscure:
-                for index, written in self._word_errors(plain, start, word, rate, rng):
-                    if written == plain[index]:  # The rest of a word keeps the form that it has.
-                        continue
-                    written = tables.traditional(written) if traditional else written
-                    if {written, text[index]} <= self.known and not is_guesswork(text, index, written):
-                        result[index] = written
+                typo = self._attested(start, word, rate, rng) or self._invented(plain, start, word, rate, rng)
+                typos += [typo] if typo else []
             start += len(word)
+        result = list(text)
+        for typo in _unnoticed(plain, typos, rng):
+            for index, written in enumerate(typo.written, typo.start):
+                if written == plain[index]:  # The rest of a word keeps the form that it has.
+                    continue
+                written = tables.traditional(written) if traditional else written
+                if {written, text[index]} <= self.known and not is_guesswork(text, index, written):
+                    result[index] = written
         return "".join(result)
 
-    def _word_errors(
-        self, text: str, start: int, word: str, rate: float, rng: random.Random
-    ) -> Iterable[tuple[int, str]]:
+    def _attested(self, start: int, word: str, rate: float, rng: random.Random) -> _Typo | None:
+        """A slip that people are known to make."""
         if word in _PARTICLES and rng.random() < rate * _PARTICLE_RATES[word]:
-            return [(start, rng.choice(list(_PARTICLES[word].elements())))]
+            return _Typo(start, rng.choice(list(_PARTICLES[word].elements())), is_attested=True)
         if len(word) > 1 and (written := self._mistake(word, rate, rng)):
-            return enumerate(written, start)
+            return _Typo(start, written, is_attested=True)
+        for index, char in enumerate(word, start):
+            if char in self.known and (written := self._mistake(char, rate, rng)):
+                return _Typo(index, written, is_attested=True)
+            if rng.random() < rate * self._habit_rates.get(char, 0):
+                return _Typo(index, rng.choice(list(self._habits[char].elements())), is_attested=True)
+        return None
+
+    def _invented(self, text: str, start: int, word: str, rate: float, rng: random.Random) -> _Typo | None:
         for offset, char in enumerate(word):
             index = start + offset
-            if char not in self.known:
-                continue
-            if written := self._mistake(char, rate, rng):
-                return [(index, written)]
-            if rng.random() < rate * self._habit_rates.get(char, 0):
-                return [(index, rng.choice(list(self._habits[char].elements())))]
-            if rng.random() >= rate * self._proneness(char):
+            if char not in self.known or rng.random() >= OVERDRAW * rate * self._proneness(char):
                 continue
             syllables = _syllables_in(word)
             if offset + 1 < len(word) and rng.random() < WHOLE_WORD_SHARE * 2:
                 homophones = [w for w in _words_by_sound()[syllables[offset : offset + 2]] if w not in word]
                 if homophones:
                     weights = [tables.frequency(homophone) ** 0.5 for homophone in homophones]
-                    return enumerate(rng.choices(homophones, weights)[0], index)
+                    return _Typo(index, rng.choices(homophones, weights)[0])
             count = 2 if offset + 1 < len(word) and rng.random() < ADJACENT_SHARE * 2 else 1
             known = [i for i in range(count) if word[offset + i] in self.known]
-            return [(index + i, self._error(text, index + i, syllables[offset + i], rng)) for i in known]
-        return []
+            return _Typo(index, "".join(self._error(text, index + i, syllables[offset + i], rng) for i in known))
+        return None
 
     def _mistake(self, meant: str, rate: float, rng: random.Random) -> str | None:
         """A rare word goes wrong in more of its few chances."""
@@ -228,6 +242,20 @@ class TypoGenerator:
             best = sorted(zip(weights, others, strict=True), reverse=True)[:120]
             weights, others = [weight for weight, _ in best], [other for _, other in best]
         return others, list(accumulate(weights))
+
+
+def _unnoticed(text: str, typos: list[_Typo], rng: random.Random) -> list[_Typo]:
+    """Real typos mostly read well, for input methods offer what does and writers catch what does not.
+
+    The slopes are those of a logistic regression of real against unfiltered typos, on three dev sets.
+    """
+    if not typos:
+        return []
+    spans = [(start, start + len(written), written) for start, written, _ in typos]
+    stretches = [(text, start, end, put) for start, end, written in spans for put in (text[start:end], written)]
+    meant, mistyped = ngrams.measure(stretches)[:, 0].reshape(-1, 2).T
+    chances = np.exp(0.16 * mistyped - 0.11 * meant + 1.2).clip(min=0.1)
+    return [typo for typo, chance in zip(typos, chances, strict=True) if typo.is_attested or rng.random() < chance]
 
 
 @lru_cache(maxsize=200_000)

@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from importlib.resources import files
 
 import pytest
 
@@ -53,15 +54,21 @@ def test_the_papers_rates(tokenizer):
     assert shares == pytest.approx([0.6, 0.15, 0.15, 0.1], abs=0.015)
 
 
-def test_realistic_errors_are_mostly_homophones_at_about_the_rate(tokenizer, model):
+def test_realistic_errors_are_mostly_homophones(tokenizer, model):
     typos = DataCollatorForRealisticErrors(tokenizer, meanings=model.meanings()).typos
     rng = random.Random(0)
     corrupted = [typos(SENTENCE, rng) for _ in range(1000)]
     errors = [(a, b) for text in corrupted for a, b in zip(text, SENTENCE, strict=True) if a != b]
-    assert 0.035 < len(errors) / (1000 * len(SENTENCE)) < 0.08
     assert sum(bool(set(tables.syllables(a)) & set(tables.syllables(b))) for a, b in errors) > 0.6 * len(errors)
     assert any(relation(tables.syllables(a)[0], tables.syllables(b)[0]) == Sound.FUZZY for a, b in errors)
     assert 100 < corrupted.count(SENTENCE) < 600
+
+
+def test_varied_text_gets_typos_at_about_the_rate():
+    typos, rng = TypoGenerator(tables.read_table("shapes"), 0.06), random.Random(0)
+    lines = files("plome_hf").joinpath("correction/sample.txt").read_text("utf-8").splitlines() * 10
+    wrong = [a != b for line in lines for a, b in zip(typos(line, rng), line, strict=True) if b in typos.known]
+    assert 0.048 < sum(wrong) / len(wrong) < 0.075
 
 
 def test_typos_that_read_well_are_favoured(monkeypatch):

@@ -22,7 +22,7 @@ RATE_FACTORS = (0.0, 0.5, 0.5, 1.0, 1.0, 1.0, 2.0, 2.0)
 WHOLE_WORD_SHARE = 0.12
 ADJACENT_SHARE = 0.06
 # Invented errors are drawn this many times too often, because `_unnoticed` drops most of the glaring ones.
-OVERDRAW = 4.0
+OVERDRAW = 4.8
 
 _SOUNDS = {"same": Sound.SAME, "fuzzy": Sound.FUZZY, "near": Sound.NEAR}
 _NAME_TAGS = ("nr", "ns", "nt", "nz")

@@ -51,6 +51,14 @@ def test_invisible_characters_do_not_hide_a_typo(corrector, filler):
     assert corrector(f"请准时参{filler}家会议。")["corrected_text"] == f"请准时参{filler}加会议。"
 
 
+def test_a_threshold_only_filters(corrector):
+    texts = [case["text"] for case in CASES] + ["这个问提得答按很间单", "我门明添一其去公圆玩"]
+    low = [result["edits"] for result in corrector(texts, threshold=0.01)]
+    for threshold in (0.3, 0.7, 0.9):
+        expected = [[edit for edit in edits if edit["score"] > threshold] for edits in low]
+        assert [result["edits"] for result in corrector(texts, threshold=threshold)] == expected
+
+
 def test_float32_and_the_first_pass_alone_correct_too():
     corrector = pipeline("text-correction", model="plome", dtype="float32", verify=False)
     (edit,) = corrector("我们己经完成了全部测试。")["edits"]

@@ -8,6 +8,7 @@ import torch
 from plome_hf.correction.calibration import probabilities
 from plome_hf.correction.evidence import Evidence, Examiner
 from plome_hf.correction.features import UNCALIBRATED, replacement_choices
+from plome_hf.correction.second_look import FAINT, second_look
 from plome_hf.models import similarity
 from plome_hf.text.edits import Alternative, Edit
 from plome_hf.text.pieces import Piece
@@ -32,9 +33,17 @@ class Decoding(NamedTuple):
 def decide(
     examiner: Examiner, pieces: Sequence[Piece], options: Decoding, calibration: Mapping[str, Any]
 ) -> list[list[Edit]]:
-    """The edits for each piece, with offsets into the text that it came from."""
-    evidence = examiner.first_pass(pieces, options.similarity, options.batch_size)
-    return replacements(examiner, pieces, evidence, options, calibration)
+    """The edits for each piece, with offsets into the text that it came from. No score depends on the threshold."""
+    threshold = options.threshold_for(examiner)
+
+    def read(pieces: Sequence[Piece]) -> list[list[Edit]]:
+        evidence = examiner.first_pass(pieces, options.similarity, options.batch_size)
+        return replacements(examiner, pieces, evidence, options._replace(threshold=min(threshold, FAINT)), calibration)
+
+    edits = read(pieces)
+    if options.verify:
+        second_look(read, pieces, edits)
+    return [[edit for edit in found if edit["score"] > threshold] for found in edits]
 
 
 def replacements(

@@ -50,7 +50,7 @@ class TextCorrectionPipeline(Pipeline):
 
     Args, at construction or per call:
         threshold: The score that an edit must exceed. The default is saved with the model.
-        verify: Check doubtful edits with a second, masked pass. Models without calibration have none.
+        verify: Read doubtful characters again: masked, if the model is calibrated, and with their neighbours fixed.
         protect: Words that never change.
         replacements: Wrong-to-right pairs that are always applied, outside protected words.
         similarity: Allow only edits of like "sound" (for transcripts) or "shape" (for OCR).

@@ -60,12 +60,6 @@ def corpus_sample(data: Path, characters: int, rng: random.Random) -> Iterator[E
                 yield {"text": restyle(line, rng)}
 
 
-def common_mistakes() -> dict[str, list[str]]:
-    """Words and characters, with what is often written for them. The list is model-labelled; see the model card."""
-    rows = map(str.split, read_lines(Path(__file__).with_name("common_mistakes.tsv")))
-    return {meant: forms for meant, *forms in rows}
-
-
 def rare_word_sample(data: Path, words: Iterable[str], drawn: list[Example], rng: random.Random) -> Iterator[Example]:
     """Clauses for those words that `drawn` has too seldom."""
     wanted = Counter({word: MEETINGS for word in words if len(word) > 1})

@@ -11,14 +11,8 @@ from safetensors.torch import load_file
 from transformers import Trainer, TrainingArguments, set_seed
 from transformers.trainer_utils import get_last_checkpoint
 
-from examples.default_data import (
-    HELD_OUT,
-    common_mistakes,
-    corpus_sample,
-    grammar_pairs,
-    labelled_pairs,
-    rare_word_sample,
-)
+from examples.default_data import HELD_OUT, corpus_sample, grammar_pairs, labelled_pairs, rare_word_sample
+from plome_hf.characters.mistakes import common_mistakes
 from plome_hf.pretrained.delta import BERT
 from plome_hf.text.pieces import MAX_PIECE
 from plome_hf.training.acceleration import accelerated

@@ -1,6 +1,8 @@
+import math
+
 import pytest
 
-from plome_hf.characters import lexicon, tables
+from plome_hf.characters import lexicon, mistakes, tables
 from plome_hf.characters.confusion import ConfusionSets
 from plome_hf.characters.sounds import Sound, relation
 
@@ -58,3 +60,25 @@ def test_usage_finds_words_on_either_side_and_in_either_script():
     assert wrong[1:] == (0, 0) and right[1] > 0
     assert lexicon.usage("參家", 1, "加") == [right]
     assert lexicon.usage("破不及待", 0, "迫")[0][2] > 0
+
+
+def test_the_common_mistakes_are_one_for_one():
+    listed = mistakes.common_mistakes()
+    assert "布署" in listed["部署"]
+    assert [meant for meant, forms in listed.items() if meant in forms or set(map(len, forms)) != {len(meant)}] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "index", "meant", "is_listed"),
+    [
+        ("布署", 0, "部", True),
+        ("我们重新布署了", 4, "部", True),
+        ("布料", 0, "部", False),
+        ("他們唇槍舌箭", 5, "劍", True),
+        ("舌箭", 1, "剑", False),
+    ],
+)
+def test_precedents_count_the_pair_and_recognise_the_word(text, index, meant, is_listed):
+    (count, listed), *others = mistakes.precedents(text, index, [meant, text[index], "猫", ""])
+    assert count >= math.log(2) and listed == is_listed
+    assert others == [(0, False)] * 3

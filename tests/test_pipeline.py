@@ -70,6 +70,13 @@ def test_other_models_are_refused(tiny_bert, tokenizer):
         pipeline("text-correction", model=BertForMaskedLM.from_pretrained(tiny_bert), tokenizer=tokenizer)
 
 
+def test_titles_and_short_quotations_are_marked(corrector):
+    text = "他说《新的一天》和“大家”，“我们今天一起去公园”"
+    with corrector.examining() as (examiner, _):
+        evidence = examiner.first_pass(list(corrector.preprocess(text)), None, None)
+    assert "".join(text[i] for i in evidence.position[evidence.surroundings[:, 3] > 0]) == "新的一天大家"
+
+
 def test_only_han_moves_in_arbitrary_unicode(corrector):
     rng = random.Random(0)
     parts = ["参家", "会议", "。", "[MASK]", "[SEP]", " ", "\r\n", "\u200b", "\ufeff", "İ", "𠮷", "\ud800", "\0", "Ab"]

@@ -44,12 +44,6 @@ def test_the_grammar_ablation_has_four_rows(tiny_folder, files, tmp_path, monkey
     assert rows == list(grammar_ablations.VARIANTS)
 
 
-def test_the_common_mistakes_are_one_for_one():
-    mistakes = default_data.common_mistakes()
-    assert "布署" in mistakes["部署"]
-    assert [meant for meant, forms in mistakes.items() if meant in forms or set(map(len, forms)) != {len(meant)}] == []
-
-
 def test_rare_words_are_topped_up_from_lines_that_are_not_held_out(tmp_path):
     lines = [f"第{number}个小组的同学们都按部就班地完成了任务。" for number in range(300)]
     held_out = [

@@ -1,4 +1,4 @@
-"""The character tables shipped with the package. `unihan/` and `chaizi/` build them, and NOTICE gives their terms."""
+"""The character tables shipped with the package. unihan/README.md says how each is built, and NOTICE its terms."""
 
 from collections.abc import Iterable, Mapping
 from functools import cache

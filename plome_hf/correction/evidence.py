@@ -1,5 +1,6 @@
 """Finds the characters that are in doubt, and gathers what the model says about each in one or two passes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
@@ -7,7 +8,7 @@ from typing import Self
 
 import torch
 
-from plome_hf.characters import lexicon, ngrams
+from plome_hf.characters import lexicon, mistakes, ngrams
 from plome_hf.correction.runtime import Batch, Query, Runtime
 from plome_hf.models import similarity
 from plome_hf.models.modeling_plome import IMPOSSIBLE
@@ -22,6 +23,8 @@ WINDOW = 10
 
 _PRONOUNS = "他她它牠祂"
 _PARTICLES = "的地得"
+# Titles and short quotations are often names or puns.
+_QUOTED = re.compile("《[^《》]*》|[“「][^“”「」]{1,6}[”」]")
 
 
 @dataclass
@@ -55,7 +58,9 @@ class Evidence(Rows):
         meaning: The cosine of the two characters' embeddings.
         usage, usage_written: `lexicon.usage` of the candidates and of the written character, in a last dimension.
         runs, runs_written: `ngrams.measure` of them, likewise.
-        surroundings: (doubts, 3). The piece's length, and the errors expected in the rest of it and next door.
+        precedents: `mistakes.precedents` of the candidates, likewise.
+        surroundings: (doubts, 4). The piece's length, the errors expected in the rest of it and next door, and whether
+            the position is in a title or a short quotation.
         masked, masked_written: The log-probabilities of the candidates and of the written character, with the
             position masked. They are zero until the second pass.
     """
@@ -73,6 +78,7 @@ class Evidence(Rows):
     usage_written: torch.Tensor
     runs: torch.Tensor
     runs_written: torch.Tensor
+    precedents: torch.Tensor
     surroundings: torch.Tensor
     masked: torch.Tensor
     masked_written: torch.Tensor
@@ -200,6 +206,7 @@ class Examiner:
             usage_written=usage[:, 0],
             runs=runs[:, 1:],
             runs_written=runs[:, 0],
+            precedents=margin.new_tensor([mistakes.precedents(*option) for option in options])[:, 1:],
             surroundings=margin.new_tensor(_surroundings(pieces, places, character_margin.logsumexp(1).sigmoid())),
             masked=torch.zeros_like(margin),
             masked_written=torch.zeros_like(margin[:, 0]),
@@ -240,6 +247,7 @@ def _surroundings(pieces: Sequence[Piece], places: list[tuple[int, int]], chance
             len(pieces[number].text),
             sum(by_piece[number].values()) - by_piece[number][position],
             by_piece[number].get(position - 1, 0) + by_piece[number].get(position + 1, 0),
+            any(match.start() < position < match.end() for match in _QUOTED.finditer(pieces[number].text)),
         ]
         for number, position in places
     ]

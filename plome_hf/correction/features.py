@@ -17,11 +17,13 @@ FLOOR = 20.0
 def replacement_choices(evidence: Evidence, verified: bool) -> Choices:
     sound = (evidence.classes // similarity.SHAPES).masked_fill(evidence.classes >= similarity.VARIANT, 0)
     unrelated = evidence.classes == similarity.UNRELATED
+    shares = functional.pad(evidence.character_margin, (1, 0)).log_softmax(1)[:, 1:]
     named = {
         "bias": torch.ones_like(evidence.margin),
         "margin": evidence.margin,
         "character_margin": evidence.character_margin,
-        "share": evidence.character_margin - functional.pad(evidence.character_margin, (1, 0)).logsumexp(1, True),
+        "share": shares,
+        "entropy": torch.special.entr(shares.exp()).sum(1, keepdim=True),
         "same_sound": sound >= similarity.OTHER_READING,
         "same_tone": sound == similarity.SAME_TONE,
         "other_reading": sound == similarity.OTHER_READING,
@@ -34,11 +36,13 @@ def replacement_choices(evidence: Evidence, verified: bool) -> Choices:
         "like_meaning": evidence.meaning,
         "pronoun": evidence.pronoun,
         "particle": evidence.particle,
+        "listed_pairs": evidence.precedents[..., 0],
+        "listed_word": evidence.precedents[..., 1],
     }
     for index, name in enumerate(("frequency", "short_word", "long_word")):
         named |= {name: evidence.usage[..., index], f"{name}_written": evidence.usage_written[:, index, None]}
     named |= run_features(evidence.runs, evidence.runs_written[:, None])
-    length, elsewhere, next_door = evidence.surroundings[..., None].unbind(1)
+    length, elsewhere, next_door, named["quoted"] = evidence.surroundings[..., None].unbind(1)
     named |= {"length": length.clamp(8, 80).log(), "errors_elsewhere": elsewhere.clamp(max=2), "next_door": next_door}
     if verified:
         named |= {

@@ -24,7 +24,7 @@ MIXTURE = {
 GRAMMAR_MIXTURE = {name: (count // 2, weight) for name, (count, weight) in MIXTURE.items()}
 GRAMMAR_MIXTURE |= {"slips": (1100, 1.5), "cged": (700, 0.6), "grammargpt": (100, 0.5)}
 # The share of "clean" dev lines that may change: the aims of 1.5% and 4%, less the sampling error.
-FALSE_ALARMS, GRAMMAR_FALSE_ALARMS = 0.0125, 0.035
+FALSE_ALARMS, GRAMMAR_FALSE_ALARMS = 0.011, 0.035
 # Those lines were edited. Below this threshold, the grammar model changes too much right text that was only typed.
 LEAST_PERCENT = 48
 

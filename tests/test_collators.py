@@ -71,17 +71,16 @@ def test_varied_text_gets_typos_at_about_the_rate():
     assert 0.048 < sum(wrong) / len(wrong) < 0.075
 
 
-def test_typos_that_read_well_are_favoured(monkeypatch):
+def test_typos_read_better_where_the_writer_rereads(monkeypatch):
     generator, rng = TypoGenerator(tables.read_table("shapes")), random.Random(0)
 
-    def mean_likelihood():
+    def mean_likelihood(share):
+        monkeypatch.setattr("plome_hf.training.typos.REREAD_SHARE", share)
         texts = [generator(SENTENCE, rng) for _ in range(300)]
         places = [(i, char) for text in texts for i, char in enumerate(text) if char != SENTENCE[i]]
         return ngrams.measure([(SENTENCE, i, i + 1, char) for i, char in places])[:, 0].mean()
 
-    favoured = mean_likelihood()
-    monkeypatch.setattr("plome_hf.training.typos._unnoticed", lambda text, typos, rng: typos)
-    assert favoured > mean_likelihood() + 1.5
+    assert mean_likelihood(1) > mean_likelihood(0) + 1.5
 
 
 def test_typos_touch_only_han_and_keep_the_script():

@@ -21,7 +21,9 @@ KINDS = {"word": 0.33, "same": 0.355, "fuzzy": 0.06, "near": 0.09, "shape": 0.15
 RATE_FACTORS = (0.0, 0.5, 0.5, 1.0, 1.0, 1.0, 2.0, 2.0)
 WHOLE_WORD_SHARE = 0.12
 ADJACENT_SHARE = 0.06
-# Invented errors are drawn this many times too often, because `_unnoticed` drops most of the glaring ones.
+# The share of sentences whose writer catches most glaring errors. Learners, OCR and hurried queries catch none.
+REREAD_SHARE = 0.5
+# There, invented errors are drawn this many times too often, to make up for those that `_unnoticed` drops.
 OVERDRAW = 4.8
 
 _SOUNDS = {"same": Sound.SAME, "fuzzy": Sound.FUZZY, "near": Sound.NEAR}
@@ -115,16 +117,18 @@ class TypoGenerator:
         words = tagged_words(text)
         plain = "".join(word for word, _, _ in words)
         traditional = is_traditional(text)
+        is_reread = rng.random() < REREAD_SHARE
+        drawn = rate * OVERDRAW if is_reread else rate
         typos = []
         start = 0
         for word, _, is_obscure in words:
             # An unfamiliar name has no spelling to be recovered from its context.
             if not is_obscure:
-                typo = self._attested(start, word, rate, rng) or self._invented(plain, start, word, rate, rng)
+                typo = self._attested(start, word, rate, rng) or self._invented(plain, start, word, drawn, rng)
                 typos += [typo] if typo else []
             start += len(word)
         result = list(text)
-        for typo in _unnoticed(plain, typos, rng):
+        for typo in _unnoticed(plain, typos, rng) if is_reread else typos:
             for index, written in enumerate(typo.written, typo.start):
                 if written == plain[index]:  # The rest of a word keeps the form that it has.
                     continue
@@ -149,7 +153,7 @@ class TypoGenerator:
     def _invented(self, text: str, start: int, word: str, rate: float, rng: random.Random) -> _Typo | None:
         for offset, char in enumerate(word):
             index = start + offset
-            if char not in self.known or rng.random() >= OVERDRAW * rate * self._proneness(char):
+            if char not in self.known or rng.random() >= rate * self._proneness(char):
                 continue
             syllables = _syllables_in(word)
             if offset + 1 < len(word) and rng.random() < WHOLE_WORD_SHARE * 2:

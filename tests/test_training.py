@@ -80,13 +80,15 @@ def test_gradient_accumulation_changes_nothing(tiny_folder, tokenizer, pairs):
     torch.testing.assert_close(*results, atol=1e-5, rtol=1e-4)
 
 
-def test_int8_training_layer_follows_the_float_one():
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_int8_training_layer_follows_the_float_one(bfloat16):
     linear = torch.nn.Linear(64, 48).requires_grad_(False)
     inputs = (torch.randn(2, 20, 64) * torch.tensor([30.0] + [1.0] * 63)).requires_grad_()
     gradient = torch.randn(2, 20, 48)
     results = []
     for layer in (linear, FrozenInt8Linear(linear, inputs.detach().flatten(0, 1).abs().amax(0))):
-        output = layer(inputs).float()
+        with torch.autocast("cpu", enabled=bfloat16):
+            output = layer(inputs).float()
         results.append((output, *torch.autograd.grad(output, inputs, gradient)))
     for expected, actual in zip(*results, strict=True):
         assert (actual - expected).norm() < 0.02 * expected.norm()

@@ -9,7 +9,7 @@ from torch.nn import functional
 State = Mapping[str, torch.Tensor]
 
 MIDDLE = 128
-AS_FLOAT: tuple[object, ...] = (1.0, 0, torch.float32, "none", [], "")
+_AS_FLOAT: tuple[object, ...] = (1.0, 0, torch.float32, "none", [], "")
 # Room for inputs beyond those in the sample text.
 _HEADROOM, _GELU_HEADROOM = 1.2, 1.4
 _GELU_MINIMUM = -0.17
@@ -101,7 +101,7 @@ class Int8Linear(_Product):
     """Floats in and out."""
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return self.multiply(self.quantize(inputs), MIDDLE, *AS_FLOAT)
+        return self.multiply(self.quantize(inputs), MIDDLE, *_AS_FLOAT)
 
 
 class Int8Up(_Product):
@@ -126,5 +126,5 @@ class Int8Down(_Product):
 
     def forward(self, neurons: tuple[torch.Tensor, torch.Tensor]) -> torch.Tensor:
         quantized, loud = neurons
-        product = self.multiply(quantized, self._zero_point, *AS_FLOAT)
+        product = self.multiply(quantized, self._zero_point, *_AS_FLOAT)
         return product.addmm_(loud, self.state["loud_down"])

@@ -9,7 +9,7 @@ from peft.tuners.lora import LoraLayer
 from torch import nn
 from torch.utils.weak import WeakTensorKeyDictionary
 
-from plome_hf.correction.quantization import AS_FLOAT, MIDDLE, round_rows
+from plome_hf.correction.quantization import MIDDLE, round_rows
 from plome_hf.models.modeling_plome import PlomeForMaskedLM
 
 _packed = WeakTensorKeyDictionary()
@@ -17,34 +17,42 @@ _packed = WeakTensorKeyDictionary()
 
 # An operator of our own, because the compiler cannot trace a packed matrix. `torch._int_mm` is slow without VNNI.
 @torch.library.custom_op("plome::int8_product", mutates_args=())
-def _int8_product(quantized: torch.Tensor, matrix: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
+def _int8_product(
+    quantized: torch.Tensor, matrix: torch.Tensor, scale: torch.Tensor, dtype: torch.dtype
+) -> torch.Tensor:
     if matrix not in _packed:
         _packed[matrix] = torch.ops.onednn.qlinear_prepack(matrix, None)
     weights = (_packed[matrix], scale, torch.zeros_like(scale, dtype=torch.int32), None)
-    return torch.ops.onednn.qlinear_pointwise.default(quantized.contiguous(), 1.0, MIDDLE, *weights, *AS_FLOAT)
+    return torch.ops.onednn.qlinear_pointwise.default(
+        quantized.contiguous(), 1.0, MIDDLE, *weights, 1.0, 0, dtype, "none", [], ""
+    )
 
 
 @_int8_product.register_fake
-def _product_shape(quantized: torch.Tensor, matrix: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
-    return scale.new_empty(quantized.shape[0], matrix.shape[0])
+def _product_shape(
+    quantized: torch.Tensor, matrix: torch.Tensor, scale: torch.Tensor, dtype: torch.dtype
+) -> torch.Tensor:
+    return scale.new_empty(quantized.shape[0], matrix.shape[0], dtype=dtype)
 
 
-def _multiply(values: torch.Tensor, matrix: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
+def _multiply(values: torch.Tensor, matrix: torch.Tensor, scale: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
     """Each row of `values` gets its own step."""
     step = values.abs().amax(-1, keepdim=True).clamp(min=1e-20) / 127
-    return _int8_product((values * step.reciprocal() + (MIDDLE + 0.5)).to(torch.uint8), matrix, scale) * step
+    return _int8_product((values * step.reciprocal() + (MIDDLE + 0.5)).to(torch.uint8), matrix, scale, dtype) * step
 
 
 class _Int8Product(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: torch.Tensor, layer: "FrozenInt8Linear") -> torch.Tensor:
         context.layer, context.dtype = layer, inputs.dtype
-        outputs = _multiply(inputs.float() * layer.input_factor, layer.ahead, layer.ahead_scale) + layer.bias
-        return outputs.bfloat16() if torch.is_autocast_enabled("cpu") else outputs
+        dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
+        outputs = _multiply(inputs.float() * layer.input_factor, layer.ahead, layer.ahead_scale, dtype)
+        return (outputs + layer.bias).to(dtype)
 
     @staticmethod
     def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
-        return _multiply(gradient.float(), context.layer.back, context.layer.back_scale).to(context.dtype), None
+        layer = context.layer
+        return _multiply(gradient.float(), layer.back, layer.back_scale, gradient.dtype).to(context.dtype), None
 
 
 class FrozenInt8Linear(nn.Module):

@@ -35,6 +35,7 @@ def main() -> None:
     parser.add_argument("--batch-size", type=int, default=16, help="rows of 128 tokens")
     parser.add_argument("--learning-rate", type=float, default=6e-4)
     parser.add_argument("--decay", type=float, default=0.5, help="the share of steps over which the rate falls to 0")
+    parser.add_argument("--frozen-layers", type=int, default=0, help="keep this many lowest layers as they are")
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
     set_seed(args.seed)
@@ -62,6 +63,10 @@ def main() -> None:
         weights = {name.removeprefix("base_model.model."): value for name, value in load_file(args.start).items()}
         weights = {f"base_model.model.{name}": value for name, value in weights.items()}
         set_peft_model_state_dict(model, get_peft_model_state_dict(model) | weights)
+    if args.frozen_layers:  # The backward pass then stops above them.
+        embeddings: list[Any] = [plome.spelling, plome.spelling_projection, plome.bert.embeddings]
+        for part in (*embeddings, *plome.bert.encoder.layer[: args.frozen_layers]):
+            part.requires_grad_(False)
     options: dict[str, Any] = {"observed": pairs, "meanings": plome.meanings()}
     collator = (
         DataCollatorForEdits(tokenizer, error_rate=0.04, slip_rate=0.05, mask_probability=0.06, **options)

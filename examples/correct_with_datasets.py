@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -33,14 +34,14 @@ class Worker:
     def __init__(self, model: str, threads: int) -> None:
         self.model = model
         self.threads = threads
-        # Not a cached_property: on Python 3.11 that holds a lock, which reaches the workers locked.
-        self.corrector: Any = None
+
+    @cached_property
+    def corrector(self) -> Any:
+        torch.set_num_threads(self.threads)
+        pipeline: Any = transformers.pipeline  # its annotations know only the built-in tasks
+        return pipeline("text-correction", model=self.model, device="cpu")
 
     def __call__(self, batches: dict[str, list[list[str]]]) -> dict[str, list[Any]]:
-        if self.corrector is None:
-            torch.set_num_threads(self.threads)
-            pipeline: Any = transformers.pipeline  # its annotations know only the built-in tasks
-            self.corrector = pipeline("text-correction", model=self.model, device="cpu")
         (texts,) = batches["text"]
         results = self.corrector(texts)
         return {"text": texts} | {name: [result[name] for result in results] for name in ("corrected_text", "edits")}

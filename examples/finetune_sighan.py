@@ -46,7 +46,7 @@ def best_threshold(corrector: plome_hf.TextCorrectionPipeline, pairs: list[tuple
     scores = {}
     for threshold in THRESHOLDS:
         kept = ([edit for edit in result["edits"] if edit["score"] > threshold] for result in results)
-        predictions = list(map(plome_hf.apply_edits, sources, kept))
+        predictions = list(map(plome_hf.apply_edits, sources, kept, strict=True))
         scores[threshold] = plome_hf.correction_scores(sources, predictions, targets)["sentence_correction_f1"]
         print(f"Held-out F1 at threshold {threshold}: {scores[threshold]:.1%}")
     return max(scores, key=scores.__getitem__)

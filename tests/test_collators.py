@@ -1,3 +1,4 @@
+import pickle
 import random
 from collections import Counter
 from importlib.resources import files
@@ -134,6 +135,14 @@ def test_a_seed_fixes_the_errors(tokenizer):
     seeded, free = ([{"text": SENTENCE} | extra] * 4 for extra in ({"seed": 1}, {}))
     assert collator(seeded)["input_ids"].equal(collator(seeded)["input_ids"])
     assert not collator(free)["input_ids"].equal(collator(free)["input_ids"])
+
+
+def test_a_collator_survives_the_pickling_that_starts_a_loaders_workers(tokenizer, model):
+    collator = DataCollatorForRealisticErrors(
+        tokenizer, error_rate=0.3, observed=[("政付", "政府")], meanings=model.meanings()
+    )
+    rows = [{"text": SENTENCE, "seed": seed} for seed in range(4)]
+    assert collator(rows)["input_ids"].equal(pickle.loads(pickle.dumps(collator))(rows)["input_ids"])
 
 
 def test_packing_keeps_every_example_and_fills_rows():

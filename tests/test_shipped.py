@@ -132,5 +132,6 @@ def test_the_readmes_python_examples(tmp_path, monkeypatch, capsys):
 def test_the_readmes_first_command():
     command = shlex.split(blocks("README.md", "sh")[0].split("&&")[-1], comments=True)
     assert command[0] == ".venv/bin/plome"
-    printed = subprocess.check_output([PLOME, *command[1:]], env=os.environ | {"PYTHONUTF8": "1"})
-    assert printed.decode().strip() == "请准时参加会议。"
+    done = subprocess.run([PLOME, *command[1:]], env=os.environ | {"PYTHONUTF8": "1"}, capture_output=True, check=True)
+    assert done.stdout.decode().strip() == "请准时参加会议。"
+    assert b"leaked" not in done.stderr

@@ -3,6 +3,7 @@
 Ctrl-C ends it quietly, though `main` cannot catch that yet, and the garbage collector does not keep scanning modules.
 """
 
+import atexit
 import gc
 import os
 import signal
@@ -14,6 +15,9 @@ _QUIET = _IS_COMMAND and signal.getsignal(signal.SIGINT) is signal.default_int_h
 if _IS_COMMAND:
     gc.disable()
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # It is read on import.
+    # As Python shuts down, PyTorch's Triton lists what `finish` froze as leaks. Collecting it would take seconds.
+    # Registered first, this runs after the other exit handlers.
+    atexit.register(lambda: os.dup2(os.open(os.devnull, os.O_WRONLY), 2))
 if _QUIET:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 

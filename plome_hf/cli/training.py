@@ -83,5 +83,5 @@ def train_and_save(
 def _json_object(value: str) -> dict[str, Any]:
     try:
         return dict(json.loads(value).items())
-    except (ValueError, AttributeError):
+    except ValueError, AttributeError:
         raise argparse.ArgumentTypeError(f'{value!r} is not like {{"shape_source": "chaizi"}}') from None

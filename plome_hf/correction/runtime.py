@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import accumulate
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 from torch.nn import functional
@@ -10,8 +10,6 @@ from torch.nn.utils.rnn import pad_sequence
 
 from plome_hf.correction.workers import run_all
 from plome_hf.models.modeling_plome import IMPOSSIBLE, PlomeForMaskedLM
-
-Result = TypeVar("Result")
 
 
 class Query(NamedTuple):
@@ -47,7 +45,7 @@ class Runtime:
         self._classes: dict[int, torch.Tensor] = {}
         self._head: tuple[torch.Tensor, torch.Tensor] | None = None
 
-    def run(
+    def run[Result](
         self, queries: Sequence[Query], use: Callable[[Batch], Result], batch_size: int | None = None
     ) -> list[Result]:
         """What `use` makes of each batch. On a CPU it is called from several threads."""

@@ -45,5 +45,5 @@ def _ceilings(piece: Piece, edits: list[Edit]) -> dict[int, float]:
 def _mended(piece: Piece, edits: list[Edit], ceilings: dict[int, float]) -> Piece:
     """All of the piece, since a part of it might not show which script it is in."""
     fixes = {edit["start"]: edit["corrected"] for edit in edits if edit["score"] > SURE}
-    text = "".join(map(fixes.get, piece.offsets, piece.text))
+    text = "".join(map(fixes.get, piece.offsets, piece.text, strict=True))
     return Piece(text, piece.offsets, [position for position in piece.editable if piece.offsets[position] in ceilings])

@@ -5,18 +5,14 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from threading import Barrier
-from typing import TypeVar
 
 import torch
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 # More would need more memory, and would queue for the interpreter lock. Further cores are shared between these.
 MAX_WORKERS = 8
 
 
-def run_all(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+def run_all[Job, Result](work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
     """Uses as many cores in all as PyTorch is set to."""
     threads = torch.get_num_threads()
     workers = min(threads, MAX_WORKERS)

@@ -55,7 +55,7 @@ def m2_scores(sentences: Sequence[Annotated], predictions: Sequence[str | Annota
             readings = [best_reading(sentence.tokens, text, gold) for gold in sentence.annotations]
         else:
             readings = _by_character(sentence, text)
-        best = max(map(_count, readings, sentence.annotations), key=partial(_merit, total))
+        best = max(map(_count, readings, sentence.annotations, strict=True), key=partial(_merit, total))
         total += best
 
         targets = sentence.targets()

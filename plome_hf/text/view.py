@@ -32,7 +32,7 @@ class View(NamedTuple):
     text: str
     offsets: Sequence[int]
 
-    def without(self, spans: Iterable[tuple[int, int]]) -> "View":
+    def without(self, spans: Iterable[tuple[int, int]]) -> View:
         """Leave out the given spans, which must be ascending and disjoint."""
         parts: list[str] = []
         offsets = array("q")  # a fifth the size of a list, which matters for a book on one line

@@ -43,7 +43,7 @@ def _multiply(values: torch.Tensor, matrix: torch.Tensor, scale: torch.Tensor, d
 
 class _Int8Product(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, inputs: torch.Tensor, layer: "FrozenInt8Linear") -> torch.Tensor:
+    def forward(context: Any, inputs: torch.Tensor, layer: FrozenInt8Linear) -> torch.Tensor:
         context.layer, context.dtype = layer, inputs.dtype
         dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
         outputs = _multiply(inputs.float() * layer.input_factor, layer.ahead, layer.ahead_scale, dtype)

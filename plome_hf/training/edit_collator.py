@@ -40,7 +40,11 @@ class DataCollatorForEdits(DataCollatorForRealisticErrors):
         **options: Any,
     ) -> None:
         # In a pair of equal lengths that differs in many places, the characters may only have shifted.
-        typos = [(s, t) for s, t in observed if len(s) == len(t) and sum(map(str.__ne__, s, t)) <= 2 + len(s) // 20]
+        typos = [
+            (s, t)
+            for s, t in observed
+            if len(s) == len(t) and sum(map(str.__ne__, s, t, strict=True)) <= 2 + len(s) // 20
+        ]
         options |= {"error_rate": error_rate, "meanings": meanings, "mask_probability": mask_probability}
         super().__init__(tokenizer, observed=typos, **options)
         self.guided = guided

@@ -267,7 +267,7 @@ def _syllables_in(word: str) -> tuple[str, ...]:
     """Each character's syllable as it is read in this word."""
     from pypinyin import lazy_pinyin
 
-    return tuple(lazy_pinyin(word, errors=lambda others: list(others)))  # type: ignore[arg-type, return-value]
+    return tuple(lazy_pinyin(word, errors=lambda others: list(others)))
 
 
 @cache
